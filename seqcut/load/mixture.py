@@ -127,7 +127,8 @@ def _common_arrays(datasets: Sequence[OpenedDataset]) -> dict[str, Spec]:
 
 def _meaning_of_y(dataset: OpenedDataset) -> tuple[object, ...]:
     """Return the settings that change what ``y`` means, and that may differ even where its shape is the same."""
-    return dataset.manifest.facts.classes, dataset.design.label_len, dataset.design.lead, dataset.design.anchor
+    classes = dataset.manifest.facts.classes or "numbers"
+    return classes, dataset.design.label_len, dataset.design.lead, dataset.design.anchor
 
 
 def _described(spec: Spec | None) -> str:

@@ -38,9 +38,11 @@ def refuse_overlap(datasets: Sequence[OpenedDataset]) -> None:
     for train, other in itertools.product(trained, held_out):
         if train.opened.manifest.checksum == other.opened.manifest.checksum:
             continue
-        if train.opened.design.numbers_its_rows or other.opened.design.numbers_its_rows:
+        if _are_known_only_by_values(train.opened, other.opened):
             _refuse_copies(train, other)
-        elif where := _describe_overlap(train, other) or _describe_renamed_overlap(train, other):
+        if train.opened.design.numbers_its_rows or other.opened.design.numbers_its_rows:
+            continue
+        if where := _describe_overlap(train, other) or _describe_renamed_overlap(train, other):
             one, two = train.opened.folder.name, other.opened.folder.name
             if other.opened.manifest.options.splits_whole_series:
                 alike = "hold out the same series in both, with --val-where and --test-where"
@@ -51,18 +53,22 @@ def refuse_overlap(datasets: Sequence[OpenedDataset]) -> None:
             )
 
 
+def _are_known_only_by_values(one: OpenedDataset, other: OpenedDataset) -> bool:
+    """Return whether the series and times of two datasets need not show which of their labelled rows are the same."""
+    designs = one.design, other.design
+    if any(design.mode == "rows" for design in designs):
+        return True
+    return all(design.roles.labels for design in designs) and one.design.roles.ids != other.design.roles.ids
+
+
 def _refuse_copies(train: _Spans, other: _Spans) -> None:
-    """Refuse rows without a time that one dataset trains on and the other holds out."""
-    if not (train.opened.design.numbers_its_rows and other.opened.design.numbers_its_rows):
-        return
-    rows = slice(*(int(edge[0]) for edge in other.rows))
-    if count := count_of_trained_rows(
-        train.opened, other.opened.design.roles.features, stored_cells(other.opened), rows
-    ):
+    """Refuse rows that one dataset trains on and the other holds out, as their values show."""
+    features = other.opened.design.roles.features
+    if count := count_of_trained_rows(train.opened, features, stored_cells(other.opened), other.rows):
         raise SeqcutError(
             f"{train.opened.folder.name} trains on {counted(count, 'row')} that {other.opened.folder.name} holds in "
             f"{other.split}",
-            "split them with the same --seed and --split, or mix only one of them",
+            "split them with the same --id, --seed and --split, or mix only one of them",
         )
 
 

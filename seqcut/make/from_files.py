@@ -81,9 +81,9 @@ class Fitting(_FromFiles):
             options = self._request.wanted[folder]
             scaled, recipe = fit_and_transform(table, options.for_table(), self._earlier)
             if self._parent and self._earlier and self._earlier.trained(table):
-                from seqcut.make.seen_rows import warn_of_trained_rows
+                from seqcut.make.seen_rows import check_held_out_rows
 
-                warn_of_trained_rows(self._parent, table, scaled)
+                check_held_out_rows(self._parent, table, scaled)
             view = cut(scaled, recipe, options)
             report_trend(table, scaled.index, view.planner.design)
             return view

@@ -11,6 +11,7 @@ from seqcut.load.columns import DatasetRows, StoredColumn
 from seqcut.load.copies import count_of_trained_rows
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.like import with_trained_times
+from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
@@ -39,41 +40,77 @@ def times_trained_on(parent: OpenedDataset, table: Table, can_be_scored: bool) -
     if not (trained := on_the_clock_of(table, recipe.trained, recipe.settings)):
         return None
     if parent.design.numbers_its_rows:  # Such rows have no time, and may come in any order.
-        has_copies = _count_of_copies(parent, table, slice(0, len(table.rows)))
+        has_copies = _count_of_copies(parent, table, table.edges[:-1])
         return TrainedTimes([0], [np.iinfo(np.int64).max]) if has_copies else None
     known = max(len(parent.manifest.ids), 1)
     spans = np.tile(_NEVER_TRAINED, (max(len(table.series.every_id or ()), known), 1)).T
     spans[:, :known] = np.broadcast_arrays(*trained)
-    numbers = np.arange(len(table.series)) if table.series.numbers is None else table.series.numbers
+    numbers = _numbers_in_the_recipe(table)
     first, last = spans[:, numbers]
     time = table.rows.time
     overlaps = (time[table.edges[:-1]] <= last) & (time[table.edges[1:] - 1] >= first)
-    if not (can_be_scored and overlaps.any()):
+    if not can_be_scored:
         are_the_same = True
-    elif parent.has_rows and "train" in parent.manifest.splits:
-        are_the_same = _have_the_same_values(parent, table, numbers, np.flatnonzero(overlaps))
-        if parent.manifest.options.mode == "rows" and not are_the_same:  # Several rows may share a time.
-            are_the_same = _count_of_copies(parent, table, slice(0, len(table.rows))) > 0
+    elif not overlaps.any():
+        are_the_same = True
+        _warn_of_trained_subjects(parent, table, first <= last)
     else:
-        are_the_same = table.axis.clock.kind == "dates"
+        are_the_same = _are_the_same_rows(parent, table, np.flatnonzero(overlaps))
     return TrainedTimes(*spans.tolist()) if are_the_same else None
 
 
-def warn_of_trained_rows(parent: OpenedDataset, table: Table, scaled: ScaledTable) -> None:
-    """Warn if val and test hold rows without a time that the dataset of ``--like`` trained on."""
-    held_out = slice(int(scaled.index.timelines.span("train")[1][0]), len(table.rows))
-    if parent.design.numbers_its_rows and (count := _count_of_copies(parent, table, held_out)):
+def _numbers_in_the_recipe(table: Table) -> Array:
+    return np.arange(len(table.series)) if table.series.numbers is None else table.series.numbers
+
+
+def _are_the_same_rows(parent: OpenedDataset, table: Table, overlapping: Array) -> bool:
+    """Return whether the ``overlapping`` series of a table have the parent's readings at the times of its training."""
+    if not (parent.has_rows and "train" in parent.manifest.splits):
+        return table.axis.clock.kind == "dates"
+    if _have_the_same_values(parent, table, _numbers_in_the_recipe(table), overlapping):
+        return True
+    # Independent rows may share a time, which then does not say which of them to compare.
+    return parent.design.mode == "rows" and _count_of_copies(parent, table, table.edges[:-1]) > 0
+
+
+def _warn_of_trained_subjects(parent: OpenedDataset, table: Table, was_trained: Array) -> None:
+    """Warn of other rows of the series that were trained on, if each series keeps one label from start to end."""
+    places, values = table.roles.places(table.roles.labels), table.rows.values
+    if not (places and was_trained.any() and parent.manifest.options.splits_whole_series):
+        return
+    if np.array_equal(values[table.edges[:-1]][:, places], values[table.edges[1:] - 1][:, places]):
         warn(
-            f"{counted(count, 'row')} that the dataset of --like trained on lie in val or test",
-            add(refit=True).when("a new model will be trained"),
-            use("choose the rows to test with", "test_where"),
+            f"the dataset trained on other rows of {np.count_nonzero(was_trained):,} of these "
+            f"{counted(len(was_trained), 'series')}, so a model may know their labels",
+            "leave those series out before you score it",
         )
 
 
-def _count_of_copies(parent: OpenedDataset, table: Table, rows: slice) -> int:
+def check_held_out_rows(parent: OpenedDataset, table: Table, scaled: ScaledTable) -> None:
+    """Look in val and test for rows that the dataset of ``--like`` trained on, and that only their values give away.
+
+    Those are rows without a time, which get a warning, and rows that now have other ids, which are refused.
+    """
+    has_other_ids = parent.design.roles.ids != table.roles.ids
+    if not (parent.design.numbers_its_rows or has_other_ids) or parent.design.has_members or table.roles.grouped:
+        return
+    _, train_stops = scaled.index.timelines.span("train")
+    if not (count := _count_of_copies(parent, table, train_stops[_numbers_in_the_recipe(table)])):
+        return
+    message = f"{counted(count, 'row')} that the dataset of --like trained on lie in val or test"
+    advice = add(refit=True).when("a new model will be trained"), use("choose the rows to test with", "test_where")
+    if not parent.design.numbers_its_rows:
+        raise SeqcutError(f"{message}, since --id has changed", *advice)
+    warn(message, *advice)
+
+
+def _count_of_copies(parent: OpenedDataset, table: Table, firsts: Array) -> int:
+    """Return how many rows equal one that the parent trained on, counting each series from its row in ``firsts``."""
+
     def cells(name: str, part: slice) -> Array:
         return table.rows.values[part][:, table.roles.values.index(name)]
 
+    rows = firsts, table.edges[1:]
     return count_of_trained_rows(parent, table.roles.values, cells, rows) if parent.has_rows else 0
 
 

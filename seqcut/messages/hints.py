@@ -127,4 +127,4 @@ def _joined_with_or(words: list[str]) -> str:
     return words[0]
 
 
-LABEL_CHANGES = "the label is not that of a whole series"  # Otherwise --split-by each would leak it.
+LABEL_CHANGES = "the label is not that of a whole series"  # Otherwise borders within a series leak it.

@@ -7,7 +7,7 @@ import codecs
 from collections.abc import Iterator
 
 from seqcut.messages.errors import UsageError
-from seqcut.messages.hints import add, choose, drop, lower, use
+from seqcut.messages.hints import LABEL_CHANGES, add, choose, drop, lower, use
 from seqcut.messages.wording import flag_name, quote
 from seqcut.options import phrases
 from seqcut.options.split import Options
@@ -201,7 +201,7 @@ def _splits(options: Options) -> Iterator[UsageError]:
         yield UsageError(f"--split has {parts} parts, and only train is left", drop("split"))
     if options.splits_whole_series and options.by_date:
         message = "--split-by series puts whole series in each split, so it cannot split at a date"
-        yield UsageError(message, add(split_by="time"), use("give", "split").then("fractions"))
+        yield UsageError(message, use("give", "split").then("fractions"), add(split_by="time").when(LABEL_CHANGES))
 
 
 def _scaling(options: Options) -> Iterator[UsageError]:

@@ -16,6 +16,8 @@ from seqcut.table.settings import Settings
 from seqcut.table.table import Table
 from seqcut.time.step import SECOND
 
+LARGER_TRAIN = use("give train a larger share with", "split").then("to hold all the series that it had")
+
 
 class TrainedTimes(NamedTuple):
     """The first and last time at which each series was trained or fitted on. A list of one applies to all series."""
@@ -137,4 +139,6 @@ def _refuse_trained_rows(table: Table, borders: SplitBorders, span: Array) -> No
     if len(later) and table.axis.clock.kind == "dates" and not are_whole_series:
         first_unseen_time = long_table.shown(later[long_table.time[later].argmin()], table.axis.step).replace(" ", "T")
         advice.insert(0, use("hold out only later rows with", split=first_unseen_time))
+    if are_whole_series:
+        advice.insert(0, LARGER_TRAIN)
     raise SeqcutError(message, *advice)

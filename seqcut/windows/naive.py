@@ -47,9 +47,11 @@ def seasonal_places(rows: Mapping[str, Array], starts: Array, window: WindowSpec
     row_numbers = np.maximum(starts[uneven, None] + np.arange(window.length), 0)
     time = rows["time"].take(row_numbers)
     wall = wall_clock(time, None if offset is None else offset.take(row_numbers))
-    period = period or season * max(int(np.median(np.diff(time))), 1)
-    if period % DAY:
-        return counted
+    if not period:
+        spacing = max(int(np.median(np.diff(time))), 1)
+        period = season * spacing
+        if spacing > DAY // 2 or period % DAY:  # Days and longer steps lose no row when the clocks change.
+            return counted
     by_clock = _latest_of_the_same_phase(wall, window, period, tick=min(period // season, DAY))
     places = counted.repeat(len(starts), axis=0)
     places[uneven] = np.where(by_clock < 0, counted, by_clock)

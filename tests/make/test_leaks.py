@@ -311,3 +311,44 @@ def test_retraining_on_rows_that_have_gained_dates_is_told_to_keep_to_their_orde
     dataset = cut(rows.drop(columns="date"), id="account", join=saved(outcomes), label_column="died", steps=4)
     assert "--time none" in refusal(rows, like=dataset.path)
     assert cut(rows, like=dataset.path, time="none").manifest["time"]["kind"] == "none"
+
+
+def test_another_id_does_not_hide_trained_rows_from_like_or_from_a_mix(cut, refusal):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes).assign(stay=np.arange(600) // 5)
+    options = {"label_column": "died", "steps": 2, "features": "hr"}
+    by_stay = cut(rows, id="stay", split_by="series", **options)
+    assert "since --id has changed" in refusal(rows, like=by_stay.path, id="account")
+    with pytest.raises(seqcut.SeqcutError, match="the same --id"):
+        seqcut.mix([by_stay, cut(rows, like=by_stay.path, id="account", refit=True)])
+    seqcut.mix([by_stay, cut(rows.assign(hr=RANDOM.normal(size=600)), like=by_stay.path, id="account")])
+
+
+def test_a_further_shared_column_does_not_hide_the_subject(refusal, saved):
+    rows, outcomes = (each.assign(site=each["account"] % 3).iloc[:, ::-1] for each in stays())
+    assert "--id account" in refusal(rows, join=saved(outcomes), label_column="died", mode="rows")
+
+
+def test_later_rows_of_trained_subjects_get_a_warning(cut, caplog):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes)
+    is_early = rows["date"] < "2024-01-06"
+    for split_by, warnings in (("time", 0), ("series", 1)):
+        dataset = cut(
+            rows[is_early], id="account", label_column="died", mode="rows", split_by=split_by, split="0.6,0.4"
+        )
+        late = rows[~is_early]
+        dataset.apply(pd.concat([late, late[:5].assign(account=1)]))
+        assert (
+            caplog.text.count("other rows of 36 of these 61 series") == caplog.text.count("may know their") == warnings
+        )
+
+
+def test_retraining_without_some_held_out_series_is_offered_a_larger_train(cut, refusal):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes)
+    dataset = cut(rows, id="account", label_column="died", steps=2)
+    gone = [int(dataset.manifest["ids"][number]) for number in np.unique(dataset.arrays("test")["series"])[:5]]
+    fewer = rows[~rows["account"].isin(gone)]
+    assert "a larger share with --split" in refusal(fewer, like=dataset.path)
+    cut(fewer, like=dataset.path, split="0.8,0.1,0.1")

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ class Subject(NamedTuple):
     """A column that may say whom the rows are about."""
 
     column: str
-    has_the_label: bool = False  # whether the label is joined on this column alone
+    has_the_label: bool = False  # whether the label is that of a value of this column
 
 
 def _comes_in_blocks(column: Column, fewest_rows: int) -> bool:
@@ -66,14 +66,16 @@ def candidate_subjects(schema: Schema, asked_for: Collection[str]) -> Names:
     return tuple(each.name for each in schema.columns if each.name not in asked_for and may_name_subjects(each))
 
 
-def key_of_the_label(tables: Linked, roles: Roles) -> str | None:
-    """Return the one column by which the label is joined, whatever the time. Each of its values is a subject."""
+def key_of_the_label(tables: Linked, joined: Sequence[Schema], roles: Roles) -> str | None:
+    """Return the key of which the label's table has one row for each value, whatever the time. It names subjects."""
     if not roles.labels or not (number := tables.table_number(roles.labels[0])):
         return None
-    link = tables.links[number - 1]
-    if link.time or len(link.on) != 1 or tables.table_number(link.on[0]):
-        return None
-    return link.on[0] if len(tables.schema.need(roles.labels[0]).sample) >= _FEWEST_LABELLED_SUBJECTS else None
+    link, other = tables.links[number - 1], joined[number - 1]
+    for name in () if link.time else link.on:
+        cells = other.need(name).sample
+        if len(set(cells)) == len(cells) >= _FEWEST_LABELLED_SUBJECTS and not tables.table_number(name):
+            return name
+    return None
 
 
 def _dealt_by(roles: Roles) -> Names:

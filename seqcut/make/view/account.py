@@ -12,6 +12,7 @@ from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.split import Options
 from seqcut.options.table import Names
+from seqcut.recipe.index import Runs
 from seqcut.recipe.recipe import Recipe
 from seqcut.recipe.scaled.scaled_table import ScaledTable, by_row
 from seqcut.store.manifest import Lost, Split
@@ -233,9 +234,18 @@ def _advice_for_missing_cells(
         coarser = replace(recipe.axis.step, size=recipe.axis.step.size * int(spacings[0]))
         hint = f"one row in {spacings[0]} has its readings: gather each {spacings[0]} into one with"
         return [use(hint, resample=str(coarser))]
+    return _advice_for_filling(runs, leave_out, options, design)
+
+
+def _advice_for_filling(runs: Runs, leave_out: Advice, options: Options, design: WindowDesign) -> list[Advice]:
+    """Return the hints on filling the holes between some ``runs``. ``leave_out`` may advise against their column."""
+    keep = use("keep them, with a mask, by", missing="keep")
+    holes = (np.diff(runs.first_row) - runs.rows[:-1])[np.diff(runs.series) == 0]
+    if 2 * holes[holes > options.max_fill].sum() > holes.sum():
+        return [use("fill them with", missing="ffill", max_fill=int(holes.max())), leave_out or keep]
     if design.keeps_holes:
-        return [use("keep them, with a mask, by", missing="keep"), leave_out or use("try a larger", "max_fill")]
-    return [use("fill them with", missing="ffill"), leave_out or use("keep them, with a mask, by", missing="keep")]
+        return [keep, leave_out or use("try a larger", "max_fill")]
+    return [use("fill them with", missing="ffill"), leave_out or keep]
 
 
 def _without_columns(names: Names, features: Names, options: Options) -> Advice:

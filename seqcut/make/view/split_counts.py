@@ -10,7 +10,7 @@ from msgspec import structs
 from seqcut.arrays import Array, blocks, stretch_of
 from seqcut.engine import passes
 from seqcut.make.view.coverage import forecast_rows
-from seqcut.messages.hints import LABEL_CHANGES, use
+from seqcut.messages.hints import LABEL_CHANGES, Fix, use
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
 from seqcut.options.table import Borders
@@ -18,6 +18,7 @@ from seqcut.recipe.recipe import Recipe
 from seqcut.recipe.scaled.scaled_table import ScaledTable
 from seqcut.store.manifest import Split
 from seqcut.windows.array_specs import LABEL_ROWS
+from seqcut.windows.design import WindowDesign
 from seqcut.windows.layouts import layout_of
 from seqcut.windows.plan import Plan
 from seqcut.windows.planner import Planner
@@ -122,6 +123,16 @@ def _warn_of_left_out_series(splits: dict[str, Split], scaled: ScaledTable, bord
         condition = ", given fractions or counts" if borders.by_date else ""
         within_each = use("", split_by="each").then(f"draws the borders within each series{condition}")
         advice.append(within_each.when(LABEL_CHANGES) if design.roles.labels else within_each)
-    if lacking > outside_period and design.steps > 1 and not design.has_members:
-        advice.append(use("a lower" if design.min_steps else "", "min_steps").then("pads those that are too short"))
+    if lacking > outside_period:
+        advice += _advice_for_short_series(scaled, design)
     warn(f"{name} leaves out {lacking:,} of {counted(series_count, 'series')}", *advice)
+
+
+def _advice_for_short_series(scaled: ScaledTable, design: WindowDesign) -> list[Fix]:
+    """Return the hints that may give a window to series whose unbroken stretches are too short."""
+    advice = []
+    if scaled.changes.get("gaps"):
+        advice.append(use("", gaps="ignore").then("lets windows cross the gaps, such as the closed days of one series"))
+    if (design.min_steps or design.steps) > 1 and not design.has_members:
+        advice.append(use("a lower" if design.min_steps else "", "min_steps").then("pads those that are too short"))
+    return advice

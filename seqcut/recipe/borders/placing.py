@@ -23,7 +23,7 @@ from seqcut.recipe.borders.sizes import split_ends
 from seqcut.recipe.borders.split_borders import SplitBorders
 from seqcut.recipe.index import SeriesTable, Timelines
 from seqcut.recipe.known import first_moments
-from seqcut.recipe.trained import TrainedTimes, trained_series
+from seqcut.recipe.trained import LARGER_TRAIN, TrainedTimes, trained_series
 from seqcut.table.provenance import LINE_BITS
 from seqcut.table.series import id_cells
 from seqcut.table.table import Table
@@ -223,6 +223,7 @@ def _assign_subjects(sizes: Array, subjects: Array, trained: Array, options: Tab
     if len(held_out) and total < len(sizes):  # For a subject that is one series, the times of its rows decide.
         raise SeqcutError(
             f"{counted(len(held_out), 'subject')} that the dataset of --like trained on would lie in val or test",
+            LARGER_TRAIN,
             add(refit=True).when("a new model will be trained"),
             "give the rows of more new subjects too",
         )

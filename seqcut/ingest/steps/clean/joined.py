@@ -94,10 +94,12 @@ def _aggregates_of_finer_tables(draft: Draft) -> dict[str, str]:
 
 def _no_aggregate_error(info: TableInfo, axis: Axis, column: str) -> SeqcutError:
     other = next(other for other in info.joined if column in other.columns)
+    is_label = column in info.roles.labels
     return SeqcutError(
         f"{other.name} has a step of {other.step}, so it has several values of {quote(column)} for each {axis.step}",
-        use("say how to combine them, as in", agg=f"{column}=mean"),
-        use("combine all columns alike, as in", agg="mean") if len(other.columns) > 1 else "",
+        use("say how to combine them, as in", agg=f"{column}={'max' if is_label else 'mean'}"),
+        use("combine all columns alike, as in", agg="mean") if len(other.columns) > 1 and not is_label else "",
+        "if the label is that of a whole series, take the dates out of its table" if is_label else "",
         use("take the one at the start of each step with", agg="first"),
     )
 
@@ -146,14 +148,14 @@ def _report_unmatched(draft: Draft, other: Joined, unmatched: int, total: int | 
     """Report and count the rows without a match in a joined table. If none of all ``total`` rows matches, refuse it."""
     roles = draft.info.roles
     if total is not None and unmatched >= total:
-        lists_days = other.timed and set(other.columns) <= set(roles.zeroed) and not roles.zeroes_what_is_predicted
-        with_targets = use("give", zero_fill=roles.zeroed + roles.targets).when("it lists days that have no row")
+        may_list_closed_days = other.timed and draft.axis.step.closed and roles.targets
+        zeroed = tuple(dict.fromkeys(roles.zeroed + other.columns + roles.targets))
         raise SeqcutError(
             f"no row has a match in {other.name} on {listing(other.keys)}",
             "check that they are written alike in both",
-            with_targets if lists_days and roles.targets else "",
+            use("give", zero_fill=zeroed).when("it lists days that have no row") if may_list_closed_days else "",
             use("give", "resample").when("it lists events at other times") if other.timed and not other.step else "",
-            use("change it in one file with", "rename").when("a name is shared by chance"),
+            "if a name is shared by chance, change it in one of the files",
         )
     if unmatched:
         notice(f"{counted(unmatched, 'row')} without a match in {other.name}")

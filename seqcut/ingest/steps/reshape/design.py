@@ -8,10 +8,11 @@ from seqcut.ingest.guess.roles import assign, label_kind, named_columns, why_no_
 from seqcut.ingest.guess.time_columns import has_time_name, time_columns
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import Schema, Schemas, Selection, WantedColumns
-from seqcut.ingest.steps.reshape import columns, pivot, unlabelled
+from seqcut.ingest.steps.reshape import columns, later_files, pivot, unlabelled
 from seqcut.ingest.steps.reshape.saved_names import (
     refuse_a_time_without_its_dates,
     refuse_lost_columns,
+    refuse_lost_features,
     refuse_lost_keys,
 )
 from seqcut.ingest.steps.versions.columns import check_issue_columns
@@ -68,12 +69,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         if may_be_wide:
             columns.refuse_if_wide(data[0])
         refuse_lost_keys(settings, data[0], joined, options)
-        if saved:
-            refuse_lost_columns(settings, data[0], joined, options)
-            refuse_a_time_without_its_dates(settings, data[0], options)
-        else:
-            _check_renamed(schemas, options)
-            options = _for_the_first_file(data, options)
+        options = _checked_against_the_columns(schemas, data, joined, options, settings)
         tables = linked(data[0], joined, options, settings.joins)
         schema = tables.schema
         if saved:
@@ -83,6 +79,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
             left_out: dict[str, str] = {}
         else:
             roles, left_out = assign(schema, options, tables.time, tables.keys, tables.table_numbers)
+            later_files.check_columns(data, roles, options)
         check_issue_columns(tables.issue_column_names, [data[0], *joined], options, bool(saved))
         _check_time(schema, roles, options, len(data), bool(saved))
     tests = [test._replace(column=schema.need(test.column, test.flag).name) for test in conditions(options)]
@@ -91,7 +88,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
     if _may_hide_series(roles, joined, options, bool(saved)):
         candidate_ids = _candidate_ids(data[0], schema, roles, left_out, options)
         wanted = replace(wanted, keys=tuple(dict.fromkeys(wanted.keys + candidate_ids)))
-    subject = _subject(tables, roles, options, bool(saved))
+    subject = _subject(tables, joined, roles, options, bool(saved))
     wanted = _with_key(replace(wanted, spelling=settings.spelling), subject)
     unit_column = None
     if options.pivot:
@@ -124,6 +121,19 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
     )
 
 
+def _checked_against_the_columns(
+    schemas: Schemas, data: list[Schema], joined: list[Schema], options: TableOptions, settings: Settings
+) -> TableOptions:
+    """Refuse tables that lack a column which is expected of them, and return the options for the first input file."""
+    if settings.roles:
+        refuse_lost_columns(settings, data[0], joined, options)
+        refuse_a_time_without_its_dates(settings, data[0], options)
+        return options
+    _check_renamed(schemas, options)
+    refuse_lost_features(settings, data[0], joined, options)
+    return later_files.options_for_the_first_file(data, options)
+
+
 def _reshaped_schemas(schemas: Schemas, options: TableOptions, settings: Settings) -> tuple[list[Schema], list[Schema]]:
     """Return the schemas of the input files and of the joined tables, once the options have made or renamed columns."""
     saved = settings.roles
@@ -152,11 +162,13 @@ def _candidate_ids(
     return series_hints.candidate_subjects(first_file, asked_for)
 
 
-def _subject(tables: Linked, roles: Roles, options: TableOptions, is_applied: bool) -> series_hints.Subject | None:
+def _subject(
+    tables: Linked, joined: list[Schema], roles: Roles, options: TableOptions, is_applied: bool
+) -> series_hints.Subject | None:
     """Return a column that names subjects, if series or independent rows go to the splits and no flag says by what."""
     if is_applied or "split_by" in options.given or options.val_where or options.test_where:
         return None
-    label_key = series_hints.key_of_the_label(tables, roles)
+    label_key = series_hints.key_of_the_label(tables, joined, roles)
     if not roles.ids:
         is_divided = options.independent_rows and len(options.splits) > 1
         is_at_risk = is_divided and "id" not in options.given
@@ -221,26 +233,6 @@ def _with_something_to_count(schema: Schema, options: TableOptions, saved: Roles
         return schema
     *existing, count = columns.with_constants(schema, {"count": "1"}).columns
     return replace(schema, columns=[*existing, replace(count, tally=CellKinds({"1": 1}))])
-
-
-def _for_the_first_file(files: list[Schema], options: TableOptions) -> TableOptions:
-    """Return the options without the names in ``--exclude`` that only later files have.
-
-    A numeric column that the first file lacks is refused, unless a flag names it or ``--features`` chooses the columns.
-    """
-    first = files[0]
-    for schema in files[1:]:
-        lacking = [column for column in schema.columns if not first.find(column.name) and not why_no_feature(column)]
-        named = named_columns(schema, options) if lacking else set()
-        names = [column.name for column in lacking if column.name not in named]
-        if names and not options.features:
-            raise SeqcutError(
-                f"{schema.name} has {listing(names)}, which {first.name} lacks",
-                use("leave that out with", exclude=(*options.exclude, *names)),
-                use("make the names the same with", rename="OLD=NEW"),
-            )
-    only_later = [name for name in options.exclude if not first.find(name) and any(file.find(name) for file in files)]
-    return replace(options, exclude=[name for name in options.exclude if name not in only_later])
 
 
 def _wanted_columns(roles: Roles, left_out: dict[str, str], tests: list[Condition], tables: Linked) -> WantedColumns:

@@ -50,6 +50,16 @@ def refuse_lost_columns(settings: Settings, data: Schema, joined: Sequence[Schem
         raise _lost_column_error(name, data, options, in_two_columns, is_wide)
 
 
+def refuse_lost_features(settings: Settings, data: Schema, joined: Sequence[Schema], options: TableOptions) -> None:
+    """Refuse a table to retrain on that lacks a column which the dataset of ``--like`` had, and the options name."""
+    for name in (*options.features, *options.target, *options.known):
+        if name in settings.ranges and not any(each.find(name) for each in (data, *joined)):
+            is_joined = any(name in join.own_columns for join in settings.joins)
+            raise _lost_column_error(
+                name, data, options, use("name all joined files with", "join") if is_joined else ""
+            )
+
+
 def refuse_a_time_without_its_dates(settings: Settings, data: Schema, options: TableOptions) -> None:
     """Refuse new data in which the dataset's time column holds only the time of day, beside a new column of dates."""
     assert settings.roles and settings.axis

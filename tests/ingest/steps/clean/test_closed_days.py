@@ -249,3 +249,29 @@ def test_a_later_moment_does_not_make_a_week_of_three_days_whole(cut):
     dataset, days = cut(traded_days(), **PLAIN, resample="W", agg="sum"), traded_days()
     with pytest.raises(seqcut.SeqcutError):
         dataset.apply(days[days["time"] <= "2023-05-17"], at="2023-05-22")
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/New_York"])
+@pytest.mark.parametrize(
+    ("freq", "field", "options"),
+    [
+        ("B", "weekday", {"zero_fill": "v"}),
+        ("B", "weekday", {"gaps": "break"}),
+        ("MS", "month", {}),
+        ("D", "weekday", {}),
+    ],
+)
+def test_a_season_of_days_or_months_is_not_moved_by_a_change_of_the_clocks(cut, zone, freq, field, options):
+    times = pd.date_range("2001-01-01", periods=400, freq=freq)
+    rows = pd.DataFrame({"time": times, "v": 100 + 10.0 * getattr(times, field)})
+    dataset = cut(rows, steps=20, predict=5, mode="sliding", tz=zone, anchor="season", scaler="none", **options)
+    assert not dataset.arrays("train")["y"].any()
+    assert dataset.score()["seasonal"]["mae"] == 0
+
+
+def test_a_series_with_a_further_closed_day_is_offered_to_ignore_gaps(cut, caplog):
+    days = pd.date_range("2024-01-01", periods=200)
+    rows = pd.DataFrame([{"time": day, "shop": shop, "v": day.day} for shop in "pq" for day in days])
+    rows = rows[(rows["shop"] == "p") | (rows["time"].dt.weekday > 0)]
+    cut(rows, id="shop", steps=12, predict=7, min_steps=1, gaps="break")
+    assert "--gaps ignore lets windows cross" in caplog.text and "--min-steps" not in caplog.text

@@ -379,7 +379,7 @@ def test_holidays_on_which_no_row_lies_are_offered_zeros(joining):
     open_days, closed = pd.DataFrame({"date": pd.bdate_range("2024-01-01", periods=40), "v": 1}), [7, 22, 23]
     tables = open_days.drop(closed), {"date": open_days["date"][closed], "holiday": 1}
     with pytest.raises(seqcut.SeqcutError, match="--zero-fill holiday,v"):
-        joining(*tables, known="holiday", zero_fill="holiday")
+        joining(*tables, known="holiday")
     assert np.flatnonzero(stored(joining(*tables, known="holiday", zero_fill="holiday,v"), "marks")).tolist() == closed
 
 
