@@ -72,6 +72,7 @@ class Fitting(_FromFiles):
 
     def views(self) -> Callable[[Folder], View]:
         from seqcut.make.pipeline import fit_and_transform
+        from seqcut.make.subjects import warn_of_parted_subjects
         from seqcut.make.view.trend import report_trend
         from seqcut.make.view.view import cut
 
@@ -84,6 +85,8 @@ class Fitting(_FromFiles):
                 from seqcut.make.seen_rows import check_held_out_rows
 
                 check_held_out_rows(self._parent, table, scaled)
+            if not options.panel:
+                warn_of_parted_subjects(table, scaled.index.timelines)
             view = cut(scaled, recipe, options)
             report_trend(table, scaled.index, view.planner.design)
             return view

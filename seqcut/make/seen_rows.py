@@ -11,6 +11,7 @@ from seqcut.load.columns import DatasetRows, StoredColumn
 from seqcut.load.copies import count_of_trained_rows
 from seqcut.load.opened import OpenedDataset
 from seqcut.make.like import with_trained_times
+from seqcut.make.subjects import warn_of_trained_subjects
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.messages.notices import warn
@@ -45,7 +46,7 @@ def times_trained_on(parent: OpenedDataset, table: Table, can_be_scored: bool) -
     known = max(len(parent.manifest.ids), 1)
     spans = np.tile(_NEVER_TRAINED, (max(len(table.series.every_id or ()), known), 1)).T
     spans[:, :known] = np.broadcast_arrays(*trained)
-    numbers = _numbers_in_the_recipe(table)
+    numbers = table.series.numbers_among_all
     first, last = spans[:, numbers]
     time = table.rows.time
     overlaps = (time[table.edges[:-1]] <= last) & (time[table.edges[1:] - 1] >= first)
@@ -53,37 +54,21 @@ def times_trained_on(parent: OpenedDataset, table: Table, can_be_scored: bool) -
         are_the_same = True
     elif not overlaps.any():
         are_the_same = True
-        _warn_of_trained_subjects(parent, table, first <= last)
+        if parent.manifest.options.splits_whole_series:
+            warn_of_trained_subjects(table, spans[0] <= spans[1])
     else:
         are_the_same = _are_the_same_rows(parent, table, np.flatnonzero(overlaps))
     return TrainedTimes(*spans.tolist()) if are_the_same else None
-
-
-def _numbers_in_the_recipe(table: Table) -> Array:
-    return np.arange(len(table.series)) if table.series.numbers is None else table.series.numbers
 
 
 def _are_the_same_rows(parent: OpenedDataset, table: Table, overlapping: Array) -> bool:
     """Return whether the ``overlapping`` series of a table have the parent's readings at the times of its training."""
     if not (parent.has_rows and "train" in parent.manifest.splits):
         return table.axis.clock.kind == "dates"
-    if _have_the_same_values(parent, table, _numbers_in_the_recipe(table), overlapping):
+    if _have_the_same_values(parent, table, table.series.numbers_among_all, overlapping):
         return True
     # Independent rows may share a time, which then does not say which of them to compare.
     return parent.design.mode == "rows" and _count_of_copies(parent, table, table.edges[:-1]) > 0
-
-
-def _warn_of_trained_subjects(parent: OpenedDataset, table: Table, was_trained: Array) -> None:
-    """Warn of other rows of the series that were trained on, if each series keeps one label from start to end."""
-    places, values = table.roles.places(table.roles.labels), table.rows.values
-    if not (places and was_trained.any() and parent.manifest.options.splits_whole_series):
-        return
-    if np.array_equal(values[table.edges[:-1]][:, places], values[table.edges[1:] - 1][:, places]):
-        warn(
-            f"the dataset trained on other rows of {np.count_nonzero(was_trained):,} of these "
-            f"{counted(len(was_trained), 'series')}, so a model may know their labels",
-            "leave those series out before you score it",
-        )
 
 
 def check_held_out_rows(parent: OpenedDataset, table: Table, scaled: ScaledTable) -> None:
@@ -95,7 +80,7 @@ def check_held_out_rows(parent: OpenedDataset, table: Table, scaled: ScaledTable
     if not (parent.design.numbers_its_rows or has_other_ids) or parent.design.has_members or table.roles.grouped:
         return
     _, train_stops = scaled.index.timelines.span("train")
-    if not (count := _count_of_copies(parent, table, train_stops[_numbers_in_the_recipe(table)])):
+    if not (count := _count_of_copies(parent, table, train_stops[table.series.numbers_among_all])):
         return
     message = f"{counted(count, 'row')} that the dataset of --like trained on lie in val or test"
     advice = add(refit=True).when("a new model will be trained"), use("choose the rows to test with", "test_where")

@@ -101,7 +101,7 @@ def _spans(table: Table, before: TrainedTimes | None) -> tuple[Array, Array]:
     span = np.tile(empty_span, len(series.every_id or series))
     if before:
         span[:, : max(series.known, 1)] = np.broadcast_arrays(*before)
-    return span, np.arange(len(series)) if series.numbers is None else series.numbers
+    return span, series.numbers_among_all
 
 
 def trained_series(table: Table, before: TrainedTimes | None) -> Array:

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from seqcut.arrays import Array
 from seqcut.messages.wording import quote
 
@@ -17,6 +19,11 @@ class Series:
     every_id: list[str] | None = None  # the ids of that dataset, followed by the new ids
     numbers: Array | None = None  # (series,): the index of each of ``ids`` in ``every_id``
     known: int = 0  # the number of ids in that dataset
+
+    @property
+    def numbers_among_all(self) -> Array:
+        """The number of each series among all known ones."""
+        return np.arange(len(self)) if self.numbers is None else self.numbers
 
     def __len__(self) -> int:
         return len(self.group)

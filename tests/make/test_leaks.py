@@ -340,7 +340,9 @@ def test_later_rows_of_trained_subjects_get_a_warning(cut, caplog):
         late = rows[~is_early]
         dataset.apply(pd.concat([late, late[:5].assign(account=1)]))
         assert (
-            caplog.text.count("other rows of 36 of these 61 series") == caplog.text.count("may know their") == warnings
+            caplog.text.count("other rows of 36 of these 61 subjects")
+            == caplog.text.count("may know their")
+            == warnings
         )
 
 
@@ -352,3 +354,38 @@ def test_retraining_without_some_held_out_series_is_offered_a_larger_train(cut, 
     fewer = rows[~rows["account"].isin(gone)]
     assert "a larger share with --split" in refusal(fewer, like=dataset.path)
     cut(fewer, like=dataset.path, split="0.8,0.1,0.1")
+
+
+@pytest.mark.parametrize("options", [{}, {"folds": 2, "split": "1"}])
+def test_later_rows_of_trained_subjects_stay_out_of_val_and_test(cut, cli, saved, options):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes)
+    dataset = cut(rows, id="account", label_column="died", steps=2)
+    trained = [int(dataset.manifest["ids"][number]) for number in np.unique(dataset.arrays("train")["series"])]
+    later = saved(rows[rows["account"].isin(trained)].assign(date=rows["date"] + pd.Timedelta(days=365)))
+    done = cli(
+        "split", later, "--like", dataset.path, *(f"--{name}={value}" for name, value in options.items()), status=1
+    )
+    assert "that the dataset of --like trained on would lie in val or test" in done.err
+    assert ("a larger share" in done.err) == (not options)
+
+
+def test_a_new_stay_of_a_trained_subject_gets_a_warning(cut, caplog):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes)
+    dataset = cut(rows.assign(stay="first"), id="account,stay", label_column="died", mode="rows", split_by="account")
+    dataset.apply(rows.assign(stay="second"))
+    assert "other rows of 42 of these 60 subjects" in caplog.text
+
+
+@pytest.mark.parametrize("parting", [{"test_where": "date=2024-01-10"}, {"split_by": "time"}, {"split_by": "each"}])
+def test_borders_that_part_subjects_of_one_label_get_a_warning(cut, refusal, saved, caplog, parting):
+    rows, outcomes = stays()
+    options = {"label_column": "died", "mode": "rows", "id": "account"}
+    cut(rows.assign(died=np.arange(600) % 2), **options, **parting)
+    cut(rows, join=saved(outcomes), **options, test_where="account=100,101")
+    assert "with one label each" not in caplog.text
+    cut(rows, join=saved(outcomes), **options, **parting)
+    assert "60 subjects with one label each lie in train and also" in caplog.text
+    without_id = refusal(rows, join=saved(outcomes), label_column="died", mode="rows", test_where="date=2024-01-10")
+    assert "--id account" in without_id

@@ -164,6 +164,7 @@ def _order_with_fewer_gaps(ambiguous: AmbiguousDates, cell_of: Callable[[int], t
         raise SeqcutError(
             f"{where}: {quote(cell)} could be day first or month first, and no other row settles it",
             use("add", "dayfirst", "monthfirst"),
+            "write its dates year first, if another table has the other order",
         )
     order = min(counts, key=counts.__getitem__)
     notice(

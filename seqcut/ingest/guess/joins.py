@@ -134,7 +134,7 @@ def _without_columns_of(other: Schema, schema: Schema, matched_on: Names) -> Sch
     kept = {column.name for column in map(schema.find, matched_on) if column}
     doubled = [each.name for each in schema.columns if each.name not in kept and other.find(each.name)]
     if doubled:
-        notice(f"took {listing(doubled)} from {other.name}, as the dataset did, and not from {schema.name}")
+        notice(f"took {listing(doubled)} from {other.name}, as the dataset did, and not from another table")
     return replace(schema, columns=[each for each in schema.columns if each.name not in doubled])
 
 

@@ -234,7 +234,18 @@ def _advice_for_missing_cells(
         coarser = replace(recipe.axis.step, size=recipe.axis.step.size * int(spacings[0]))
         hint = f"one row in {spacings[0]} has its readings: gather each {spacings[0]} into one with"
         return [use(hint, resample=str(coarser))]
-    return _advice_for_filling(runs, leave_out, options, design)
+    return [*_advice_for_lists_of_events(worst[:1], recipe), *_advice_for_filling(runs, leave_out, options, design)]
+
+
+def _advice_for_lists_of_events(names: list[str], recipe: Recipe) -> list[Advice]:
+    """Return the hint to fill with zeros, for each of some columns that is a known number and is joined by time."""
+    roles = recipe.roles
+    joined = {name for join in recipe.settings.joins if join.time for name in join.own_columns}
+    return [
+        use("give", zero_fill=(*roles.zeroed, name)).when("no row means 0, as in a list of holidays")
+        for name in names
+        if name in joined and name in roles.known and name not in roles.coded
+    ]
 
 
 def _advice_for_filling(runs: Runs, leave_out: Advice, options: Options, design: WindowDesign) -> list[Advice]:
@@ -242,7 +253,8 @@ def _advice_for_filling(runs: Runs, leave_out: Advice, options: Options, design:
     keep = use("keep them, with a mask, by", missing="keep")
     holes = (np.diff(runs.first_row) - runs.rows[:-1])[np.diff(runs.series) == 0]
     if 2 * holes[holes > options.max_fill].sum() > holes.sum():
-        return [use("fill them with", missing="ffill", max_fill=int(holes.max())), leave_out or keep]
+        carry = use("fill them with", missing="ffill", max_fill=int(holes.max()))
+        return [carry.when("each value holds until the next"), leave_out or keep]
     if design.keeps_holes:
         return [keep, leave_out or use("try a larger", "max_fill")]
     return [use("fill them with", missing="ffill"), leave_out or keep]

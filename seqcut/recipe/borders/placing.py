@@ -122,7 +122,9 @@ def _divide(table: Table, options: TableOptions, before: TrainedTimes | None, ti
     sizes = np.diff(edges)
     if options.splits_whole_series:
         unit = "groups" if table.roles.grouped else "series"
-        return _assign_subjects(sizes, *_subjects(table, options, before), options, unit)
+        return _assign_subjects(
+            sizes, *_subjects(table, options, before), options, unit, table.axis.clock.kind == "dates"
+        )
     # Rows after the last observed target hold only what is known in advance, and belong to no split.
     if (ends := _last_target_times(table)) is not None:
         if options.split_by == "time":
@@ -198,7 +200,9 @@ def _subjects(table: Table, options: TableOptions, before: TrainedTimes | None) 
     return subjects, np.array([numbered[subject] for subject in trained if subject in numbered], np.int64)
 
 
-def _assign_subjects(sizes: Array, subjects: Array, trained: Array, options: TableOptions, unit: str) -> Array:
+def _assign_subjects(
+    sizes: Array, subjects: Array, trained: Array, options: TableOptions, unit: str, has_dates: bool
+) -> Array:
     """Put each subject's timelines in one split at random, and return where the splits end, as ``(timelines, 3)``.
 
     ``sizes`` and ``subjects`` give the ticks and the subject of each timeline, and ``unit`` is the noun for messages.
@@ -219,11 +223,11 @@ def _assign_subjects(sizes: Array, subjects: Array, trained: Array, options: Tab
     rank[remaining[np.lexsort([random_order[remaining], ~np.isin(remaining, trained)])]] = np.arange(len(remaining))
     is_before_end = rank[subjects, None] < split_ends(np.array([len(remaining)]), options.split, unit)
     cuts = np.where(is_before_end, sizes[:, None], 0)
-    held_out = np.intersect1d(subjects[~is_before_end[:, 0] & is_before_end[:, 2]], trained)
-    if len(held_out) and total < len(sizes):  # For a subject that is one series, the times of its rows decide.
+    held_out = np.intersect1d(subjects[(~is_before_end[:, 0] & is_before_end[:, 2]) | tested[subjects]], trained)
+    if len(held_out) and (has_dates or total < len(sizes)):  # Undated series of the same names may be other ones.
         raise SeqcutError(
             f"{counted(len(held_out), 'subject')} that the dataset of --like trained on would lie in val or test",
-            LARGER_TRAIN,
+            "" if options.fold_of_series else LARGER_TRAIN,
             add(refit=True).when("a new model will be trained"),
             "give the rows of more new subjects too",
         )

@@ -26,14 +26,16 @@ from seqcut.ingest.steps.clean.repeats import (
     combined,
     drop_duplicates,
     map_whole_timestamps,
+    refuse_mean_of_absent_zeros,
     summed_columns,
 )
 from seqcut.ingest.steps.draft import Draft, TableInfo
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
-from seqcut.table.rows import LongTable
+from seqcut.table.rows import LongTable, distances
 from seqcut.table.settings import EVENTS
 from seqcut.time import zones
+from seqcut.time.step import Step
 
 _FEWEST_TOTALS = 3  # Fewer events might lie at the start of their bins by chance.
 
@@ -101,6 +103,11 @@ def zero_fill_readings(draft: Draft) -> Draft:
     counted = counted_columns(info.roles, info.schema, draft.options)
     if not (names := tuple(name for name in info.from_input(info.roles.zeroed) if name not in counted)):
         return draft
+    step, rows = draft.settings.reading_step, draft.rows
+    if isinstance(step, Step) and passes.some(
+        lambda block: distances(rows, step, block) > step.size, rows.narrow_blocks()
+    ):
+        refuse_mean_of_absent_zeros(draft, names)
     end = draft.rows.time[cells.last_row(replace(draft, at=None))]
     return replace(draft, rows=cells.with_zeros(draft.rows, info, names, draft.counts, end))
 

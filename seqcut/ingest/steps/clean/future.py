@@ -8,6 +8,7 @@ from seqcut.arrays import Array, bisect
 from seqcut.engine.blocks import numbers
 from seqcut.engine.spill import column_of
 from seqcut.ingest.steps.clean import unserved
+from seqcut.ingest.steps.clean.carried import with_changes_between_rows
 from seqcut.ingest.steps.clean.cells import last_observed
 from seqcut.ingest.steps.clean.gaps import with_opens, with_rows_inserted
 from seqcut.ingest.steps.clean.moment import rows_at
@@ -70,6 +71,7 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
     if draft.joins:
         find = draft.joins.finder(table, axis, draft.combining, beyond=True)
         table = _with_joined_known_values(table, info, find, rows.reshape(-1), bool(options.resample))
+        table = with_changes_between_rows(table, draft)
     if roles.known:
         table = _with_known_filled(table, info, options, rows, is_listed)
     assert table.opens is not None

@@ -12,8 +12,9 @@ from seqcut.arrays import Array, Arrays
 from seqcut.engine import passes
 from seqcut.ingest.guess import dating
 from seqcut.ingest.steps.clean import cells
+from seqcut.ingest.steps.clean.carried import carried_columns, with_changes_between_rows
 from seqcut.ingest.steps.clean.moment import rows_at
-from seqcut.ingest.steps.clean.repeats import aggregates
+from seqcut.ingest.steps.clean.repeats import aggregates, refuse_mean_of_absent_zeros
 from seqcut.ingest.steps.draft import Combining, Draft, Find, Joined, Match, TableInfo
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop, use
@@ -43,13 +44,13 @@ def look_up_joined_values(draft: Draft) -> Draft:
     for other, count in zip(info.joined, recounted, strict=True):
         unmatched, among = other.unmatched if count is None else (count, max(past_rows, 1))
         # A few new rows may well have no promotion, which is 0 without a row, nor yet a figure for their own month.
-        # Nor need they have a label yet.
-        optional = {*info.roles.zeroed, *info.roles.lagged, *info.roles.labels}
+        # Nor need they have a label yet, or a change of price.
+        optional = {*info.roles.zeroed, *info.roles.lagged, *info.roles.labels, *carried_columns(other, draft)}
         may_match_none = draft.is_applied and bool(other.columns) and set(other.columns) <= optional
         _report_unmatched(draft, other, unmatched, None if may_match_none else among)
         if unmatched:
             _warn_of_stale_features(draft, other)
-    return replace(draft, rows=table)
+    return replace(draft, rows=with_changes_between_rows(table, draft))
 
 
 def lag_coarser_features(draft: Draft) -> Draft:
@@ -88,6 +89,7 @@ def _aggregates_of_finer_tables(draft: Draft) -> dict[str, str]:
         if draft.is_applied:  # The dataset was made without --agg, so it took the row at the start of each step.
             return {}
         raise _no_aggregate_error(info, axis, without_agg[0])
+    refuse_mean_of_absent_zeros(draft, columns)
     by_column = dict(zip(info.roles.values, aggregates(draft, options.agg), strict=True))
     return {name: by_column[name] for name in columns}
 
@@ -155,10 +157,10 @@ def _report_unmatched(draft: Draft, other: Joined, unmatched: int, total: int | 
             "check that they are written alike in both",
             use("give", zero_fill=zeroed).when("it lists days that have no row") if may_list_closed_days else "",
             use("give", "resample").when("it lists events at other times") if other.timed and not other.step else "",
-            "if a name is shared by chance, change it in one of the files",
+            "change a name in one of the files, if it is shared by chance",
         )
     if unmatched:
-        notice(f"{counted(unmatched, 'row')} without a match in {other.name}")
+        notice(f"{counted(unmatched, 'row')} without a match in {other.name} on {listing(other.keys)}")
         draft.counts["unmatched_rows"] += unmatched
 
 

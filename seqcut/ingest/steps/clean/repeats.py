@@ -194,3 +194,15 @@ def collapsed(block: LongTable, how: str | list[str]) -> LongTable:
         places = np.flatnonzero(np.array(how) == name)
         result[:, places] = combined(values.take(places, axis=1), firsts, name)
     return replace(kept, values=result)
+
+
+def refuse_mean_of_absent_zeros(draft: Draft, columns: Sequence[str]) -> None:
+    """Refuse to average those of some ``columns`` by default in which an absent row means 0."""
+    asked = {name.casefold() for name, _ in map(phrases.aggregate, draft.options.agg)}
+    unasked = [name for name in columns if name in draft.info.roles.zeroed and name.casefold() not in asked]
+    if unasked and "" not in asked and not draft.follows_a_dataset:
+        raise SeqcutError(
+            f"an absent row means 0 in {quote(unasked[0])}, and a bin's mean would count only the rows that are there",
+            add(agg=f"{unasked[0]}=sum"),
+            add(agg=f"{unasked[0]}=mean").when("that mean is wanted"),
+        )

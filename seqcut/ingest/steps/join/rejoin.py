@@ -13,7 +13,7 @@ from seqcut.engine import passes
 from seqcut.ingest.parsing.schema import TypedTable
 from seqcut.ingest.steps.clean.repeats import combined
 from seqcut.ingest.steps.clock_changes import later_as_the_rows_show
-from seqcut.ingest.steps.draft import Combining, Find, Joined, Match
+from seqcut.ingest.steps.draft import Combining, Find, FindLatest, Joined, Match
 from seqcut.ingest.steps.join.rows import Join
 from seqcut.ingest.steps.versions.history import History
 from seqcut.options.table import Names
@@ -102,6 +102,16 @@ class Rejoiner:
                 spans = times, later(series, times, one_step) if later else zones.later(*times, axis, one_step)
             keys_of_rows = {name: codes[series] for name, codes in keys.items()}
             return _find_matches(joins, keys_of_rows, times, spans, axis, combined_by, zeroed)
+
+        return find
+
+    def finder_of_latest(self, axis: Axis, columns: Sequence[str]) -> FindLatest:
+        """Return a function that finds the latest value of some joined ``columns`` within spans of time."""
+
+        def find(series: Array, since: Times, times: Times) -> list[Match | None]:
+            keys = {name: codes[series] for name, codes in self._constant_keys.items()}
+            spans = since, (times[0] + 1, times[1])
+            return _find_matches(self._joins, keys, times, spans, axis, dict.fromkeys(columns, "last"), ())
 
         return find
 

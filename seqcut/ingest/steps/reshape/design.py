@@ -166,9 +166,11 @@ def _subject(
     tables: Linked, joined: list[Schema], roles: Roles, options: TableOptions, is_applied: bool
 ) -> series_hints.Subject | None:
     """Return a column that names subjects, if series or independent rows go to the splits and no flag says by what."""
-    if is_applied or "split_by" in options.given or options.val_where or options.test_where:
+    if is_applied or "split_by" in options.given:
         return None
     label_key = series_hints.key_of_the_label(tables, joined, roles)
+    if not label_key and (options.val_where or options.test_where):
+        return None
     if not roles.ids:
         is_divided = options.independent_rows and len(options.splits) > 1
         is_at_risk = is_divided and "id" not in options.given

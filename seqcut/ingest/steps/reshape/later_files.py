@@ -62,8 +62,8 @@ def _lacking_column_error(name: str, schema: Schema, first: Schema, roles: Roles
 
 def _refuse_one_word(column: Column, schema: Schema) -> None:
     """Refuse a column whose first rows all hold the same word, as a logger writes while its sensor has failed."""
-    word, *others = set(schema.filled([column])[0])
-    if not others:
+    word, *others = schema.filled([column])[0]
+    if set(others) == {word}:
         raise SeqcutError(
             f"{schema.name}: column {quote(column.name)} holds {quote(word)} in place of numbers",
             add(na=word).then("to treat it as missing"),

@@ -255,10 +255,10 @@ def test_a_later_moment_does_not_make_a_week_of_three_days_whole(cut):
 @pytest.mark.parametrize(
     ("freq", "field", "options"),
     [
-        ("B", "weekday", {"zero_fill": "v"}),
-        ("B", "weekday", {"gaps": "break"}),
+        ("B", "day_of_week", {"zero_fill": "v"}),
+        ("B", "day_of_week", {"gaps": "break"}),
         ("MS", "month", {}),
-        ("D", "weekday", {}),
+        ("D", "day_of_week", {}),
     ],
 )
 def test_a_season_of_days_or_months_is_not_moved_by_a_change_of_the_clocks(cut, zone, freq, field, options):
@@ -272,6 +272,6 @@ def test_a_season_of_days_or_months_is_not_moved_by_a_change_of_the_clocks(cut, 
 def test_a_series_with_a_further_closed_day_is_offered_to_ignore_gaps(cut, caplog):
     days = pd.date_range("2024-01-01", periods=200)
     rows = pd.DataFrame([{"time": day, "shop": shop, "v": day.day} for shop in "pq" for day in days])
-    rows = rows[(rows["shop"] == "p") | (rows["time"].dt.weekday > 0)]
+    rows = rows[(rows["shop"] == "p") | (rows["time"].dt.day_of_week > 0)]
     cut(rows, id="shop", steps=12, predict=7, min_steps=1, gaps="break")
     assert "--gaps ignore lets windows cross" in caplog.text and "--min-steps" not in caplog.text

@@ -394,3 +394,33 @@ def test_the_coming_rows_are_not_tested_as_zeros(cut):
     rows = pd.DataFrame({"date": days(60), "price": np.arange(60) % 3, "sold": [*range(1, 51), *[None] * 10]})
     dataset = cut(rows, known="price", zero_fill="sold", steps=3, split="rest,5,5", scaler="none")
     assert dataset.arrays("test")["y"].ravel().tolist() == [46, 47, 48, 49, 50]
+
+
+def test_a_change_of_a_closed_day_or_from_before_the_file_is_carried(joining):
+    open_days = days(120)[days(120).day_of_week < 6]
+    changes = pd.Series([2.0, 2.9, 2.6, 3.1], pd.to_datetime(["2023-12-20", "2024-02-11", "2024-03-06", "2024-04-14"]))
+    rows, expected = pd.DataFrame({"date": open_days, "v": 1}), changes.reindex(open_days, method="ffill")
+    prices = {"date": changes.index, "price": changes.to_numpy()}
+    dataset = joining(rows, prices, known="price", missing="ffill", max_fill=60, predict=3, dtype="float64")
+    assert stored(dataset, "marks")[:, 0].tolist() == expected.tolist()
+    short = rows[rows["date"].between("2024-04-08", "2024-04-12")]
+    assert dataset.apply(short, last=True, missing="ffill").arrays("test")["y_mark"].ravel().tolist() == [2.6, 3.1, 3.1]
+
+
+def test_a_list_of_holidays_is_offered_zeros_first(joining):
+    with pytest.raises(seqcut.SeqcutError) as caught:
+        joining({"date": days(120), "v": 1}, {"date": days(120)[[3, 4, 40, 100]], "holiday": 1}, known="holiday")
+    assert caught.value.hint.startswith(
+        "if no row means 0, as in a list of holidays, give --zero-fill holiday; if each"
+    )
+
+
+def test_absent_zeros_are_not_left_out_of_a_mean_unless_that_is_asked_for(joining):
+    holidays = {"date": days(70)[[3, 4, 40]], "holiday": 1}
+    rows = pd.DataFrame({"date": days(70), "v": 7})
+    with pytest.raises(seqcut.SeqcutError, match="--agg holiday=sum"):
+        joining(rows, holidays, resample="W", zero_fill="holiday")
+    with pytest.raises(seqcut.SeqcutError, match="--agg v=sum"):
+        joining(rows.drop([9, 30]), holidays, resample="W", zero_fill="v,holiday", agg="holiday=sum")
+    found = joining(rows.drop([9, 30]), holidays, resample="W", zero_fill="v,holiday", agg="sum")
+    assert stored(found)[:2].tolist() == [[49, 2], [42, 0]]

@@ -1,0 +1,62 @@
+"""Warnings for a model that may know a subject's one label from other rows of that subject."""
+
+import itertools
+
+import numpy as np
+
+from seqcut.arrays import Array
+from seqcut.messages.hints import use
+from seqcut.messages.notices import warn
+from seqcut.messages.wording import counted
+from seqcut.recipe.index import Timelines
+from seqcut.table.series import id_cells
+from seqcut.table.table import Table
+
+_FEWEST_SUBJECTS = 10  # Fewer series may well begin and end with the same label by chance.
+
+
+def warn_of_parted_subjects(table: Table, timelines: Timelines) -> None:
+    """Warn if subjects that have one label each lie in train and also in val or test."""
+    if not table.roles.labels or table.roles.grouped or len(table.series) < _FEWEST_SUBJECTS:
+        return
+    first, stop = (edge[table.series.numbers_among_all] for edge in timelines.span("train"))
+    test_stop = timelines.span("test")[1][table.series.numbers_among_all]
+    subjects = _subjects(table, table.series.ids)
+    parted = np.intersect1d(subjects[first < stop], subjects[stop < test_stop])
+    if len(parted) and _have_one_label_each(table, subjects):
+        warn(
+            f"{counted(len(parted), 'subject')} with one label each lie in train and also in val or test, "
+            "so a model may know that label",
+            use("hold out whole subjects, as with", split_by="series"),
+        )
+
+
+def warn_of_trained_subjects(table: Table, was_trained: Array) -> None:
+    """Warn of new rows of subjects that have one label each. ``was_trained`` marks some of all known series."""
+    if not (table.roles.labels and table.series.ids):
+        return
+    subjects = _subjects(table, table.series.ids)
+    trained = _subjects(table, list(itertools.compress(table.series.every_id or table.series.ids, was_trained)))
+    if len(again := np.intersect1d(subjects, trained)) and _have_one_label_each(table, subjects):
+        warn(
+            f"the dataset trained on other rows of {len(again):,} of these {counted(len(set(subjects)), 'subject')}, "
+            "so a model may know their labels",
+            "leave those subjects out before you score it",
+        )
+
+
+def _subjects(table: Table, ids: list[str]) -> Array:
+    """Return the subject of each of some series, which is its first id unless that is the label."""
+    names = table.roles.ids
+    if len(names) == 1 or names[0] in table.roles.labels:
+        return np.array(ids, str)
+    return np.array([id_cells(each, len(names))[0] for each in ids], str)
+
+
+def _have_one_label_each(table: Table, subjects: Array) -> bool:
+    """Return whether all series of a subject begin and end with one label, which differs between subjects."""
+    places = table.roles.places(table.roles.labels)
+    first, last = (table.rows.values[rows][:, places] for rows in (table.edges[:-1], table.edges[1:] - 1))
+    _, first_series, subject = np.unique(subjects, return_index=True, return_inverse=True)
+    are_alike = all(np.array_equal(each, first[first_series][subject], equal_nan=True) for each in (first, last))
+    return are_alike and len(np.unique(first[~np.isnan(first)])) > 1
