@@ -85,8 +85,7 @@ class Fitting(_FromFiles):
                 from seqcut.make.seen_rows import check_held_out_rows
 
                 check_held_out_rows(self._parent, table, scaled)
-            if not options.panel:
-                warn_of_parted_subjects(table, scaled.index.timelines)
+            warn_of_parted_subjects(table, scaled.index.timelines, options.panel)
             view = cut(scaled, recipe, options)
             report_trend(table, scaled.index, view.planner.design)
             return view

@@ -12,6 +12,7 @@ from seqcut.load.opened import OpenedDataset
 from seqcut.make import like
 from seqcut.make.pipeline import fit_and_transform
 from seqcut.make.stored_table import stored_scaled_table, stored_table
+from seqcut.make.subjects import warn_of_parted_subjects
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
 from seqcut.messages.wording import flag_name, quote
@@ -98,6 +99,7 @@ def fit_again(parent: OpenedDataset, options: Options, changed: list[str]) -> tu
     if reordered:
         table = _reorder_rows(table, options)
     scaled, recipe = fit_and_transform(table, options.for_table(), earlier)
+    warn_of_parted_subjects(table, scaled.index.timelines, options.panel)
     # The parent's arrays may have other borders or scales. So only its table in original units is copied, and only if
     # the rows keep their order.
     real = _marked_as_fitted(scaled.real) if reordered else stored_scaled_table(parent).real

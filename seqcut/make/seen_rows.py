@@ -50,15 +50,11 @@ def times_trained_on(parent: OpenedDataset, table: Table, can_be_scored: bool) -
     first, last = spans[:, numbers]
     time = table.rows.time
     overlaps = (time[table.edges[:-1]] <= last) & (time[table.edges[1:] - 1] >= first)
-    if not can_be_scored:
-        are_the_same = True
-    elif not overlaps.any():
-        are_the_same = True
-        if parent.manifest.options.splits_whole_series:
-            warn_of_trained_subjects(table, spans[0] <= spans[1])
-    else:
-        are_the_same = _are_the_same_rows(parent, table, np.flatnonzero(overlaps))
-    return TrainedTimes(*spans.tolist()) if are_the_same else None
+    is_compared = can_be_scored and overlaps.any()
+    has_trained_rows = is_compared and _are_the_same_rows(parent, table, np.flatnonzero(overlaps))
+    if can_be_scored and not has_trained_rows and parent.manifest.options.splits_whole_series:
+        warn_of_trained_subjects(table, spans[0] <= spans[1])
+    return TrainedTimes(*spans.tolist()) if has_trained_rows or not is_compared else None
 
 
 def _are_the_same_rows(parent: OpenedDataset, table: Table, overlapping: Array) -> bool:

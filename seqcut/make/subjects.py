@@ -15,9 +15,9 @@ from seqcut.table.table import Table
 _FEWEST_SUBJECTS = 10  # Fewer series may well begin and end with the same label by chance.
 
 
-def warn_of_parted_subjects(table: Table, timelines: Timelines) -> None:
+def warn_of_parted_subjects(table: Table, timelines: Timelines, is_panel: bool) -> None:
     """Warn if subjects that have one label each lie in train and also in val or test."""
-    if not table.roles.labels or table.roles.grouped or len(table.series) < _FEWEST_SUBJECTS:
+    if not table.roles.labels or table.roles.grouped or is_panel or len(table.series) < _FEWEST_SUBJECTS:
         return
     first, stop = (edge[table.series.numbers_among_all] for edge in timelines.span("train"))
     test_stop = timelines.span("test")[1][table.series.numbers_among_all]
@@ -25,8 +25,8 @@ def warn_of_parted_subjects(table: Table, timelines: Timelines) -> None:
     parted = np.intersect1d(subjects[first < stop], subjects[stop < test_stop])
     if len(parted) and _have_one_label_each(table, subjects):
         warn(
-            f"{counted(len(parted), 'subject')} with one label each lie in train and also in val or test, "
-            "so a model may know that label",
+            f"train shares {counted(len(parted), 'subject')} with val or test, and each has one label, which a model "
+            "may know",
             use("hold out whole subjects, as with", split_by="series"),
         )
 
@@ -41,7 +41,7 @@ def warn_of_trained_subjects(table: Table, was_trained: Array) -> None:
         warn(
             f"the dataset trained on other rows of {len(again):,} of these {counted(len(set(subjects)), 'subject')}, "
             "so a model may know their labels",
-            "leave those subjects out before you score it",
+            "leave them out before you score it, unless they are others with the same ids",
         )
 
 

@@ -11,10 +11,12 @@ def period_on_the_clock(axis: Axis, season: int, ignores_gaps: bool) -> int:
     such as the nine hours of a shop's day.
     """
     step = axis.step
-    if not axis.regular or not (step.closed or ignores_gaps) or season == 1:
+    if not axis.regular or season == 1:
         return 0
-    if step.unit == "business" and step.size == 1 and season % step.season == 0:
+    if step.unit == "business" and step.size == 1 and season % step.season == 0:  # A closed day may be open for once.
         return season // step.season * WEEK
+    if not (step.closed or ignores_gaps):
+        return 0
     period = season * step.size
     if step.unit in ("instant", "wall") and (period in (DAY, WEEK) or step.size % DAY == 0):
         return period

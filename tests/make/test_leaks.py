@@ -384,8 +384,29 @@ def test_borders_that_part_subjects_of_one_label_get_a_warning(cut, refusal, sav
     options = {"label_column": "died", "mode": "rows", "id": "account"}
     cut(rows.assign(died=np.arange(600) % 2), **options, **parting)
     cut(rows, join=saved(outcomes), **options, test_where="account=100,101")
-    assert "with one label each" not in caplog.text
+    assert "each has one label" not in caplog.text
     cut(rows, join=saved(outcomes), **options, **parting)
-    assert "60 subjects with one label each lie in train and also" in caplog.text
+    assert "train shares 60 subjects with val or test" in caplog.text
     without_id = refusal(rows, join=saved(outcomes), label_column="died", mode="rows", test_where="date=2024-01-10")
     assert "--id account" in without_id
+
+
+def test_a_recut_that_parts_subjects_gets_the_warning_of_a_split(cut, caplog):
+    rows, outcomes = stays()
+    cut(rows.merge(outcomes), id="account", label_column="died", mode="rows").recut(split_by="time")
+    assert "train shares 60 subjects with val or test" in caplog.text
+
+
+def test_windows_do_not_part_the_rows_of_a_joined_label_either(cut, refusal, saved, caplog):
+    rows, outcomes = stays()
+    options = {"join": saved(outcomes), "label_column": "died"}
+    assert "--id account" in refusal(rows.drop(columns="date"), **options, steps=3)
+    cut(rows.assign(ward=np.arange(600) % 7), **options, mode="rows", id="ward", split_by="time")
+    assert "keep each in one split with --id account --split-by series" in caplog.text
+
+
+def test_further_undated_rows_of_trained_subjects_get_a_warning(cut, caplog):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes).drop(columns="date")
+    cut(rows, id="account", label_column="died", mode="rows").apply(rows.assign(hr=RANDOM.normal(size=600)))
+    assert "other rows of 42 of these 60 subjects" in caplog.text

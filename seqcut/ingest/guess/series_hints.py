@@ -16,6 +16,7 @@ from seqcut.ingest.guess.roles import is_named_like_an_id
 from seqcut.ingest.parsing.schema import Column, Schema, TypedTable
 from seqcut.messages.errors import FixableError
 from seqcut.messages.hints import ONE_SERIES, Fix, add, use
+from seqcut.messages.notices import warn
 from seqcut.messages.wording import quote
 from seqcut.options.table import Names
 from seqcut.table.roles import Roles
@@ -161,11 +162,18 @@ def refuse_subjects(data: TypedTable, names: Names) -> None:
             raise _subjects_error(data, name, subjects)
 
 
-def refuse_rows_of_labelled_subjects(data: TypedTable, name: str) -> None:
-    """Refuse to divide rows among the splits if several have the same value of ``name``, and so one joined label."""
+def check_rows_of_labelled_subjects(data: TypedTable, name: str, is_asked_for: bool) -> None:
+    """Refuse to divide rows among the splits if several have the same value of ``name``, and so one joined label.
+
+    If a flag asks for that division, there is only a warning.
+    """
     subjects = len(data.key_words[name])
-    if _recur(subjects, len(data.table)):
-        raise _subjects_error(data, name, subjects)
+    if not _recur(subjects, len(data.table)):
+        return
+    error = _subjects_error(data, name, subjects)
+    if not is_asked_for:
+        raise error
+    warn(error.message, use("keep each in one split with", id=(name,), split_by="series"))
 
 
 def _recur(subjects: int, rows: int) -> bool:

@@ -37,6 +37,7 @@ _BEFORE_THE_AXIS: tuple[CleaningStep, ...] = (
     Guess("label_aggregates", labels.label_aggregates, reuse=labels.label_aggregates),
     moment.read_at,
     stalled.refuse_zeros_after_the_end,
+    stalled.warn_of_features_in_the_coming_rows,
 )
 
 # One of the next two lists, or that of --resample, treats the rows that share a time and finds the axis.

@@ -15,7 +15,7 @@ from seqcut.ingest.steps.clean.moment import rows_at
 from seqcut.ingest.steps.clock_changes import later_as_the_rows_show
 from seqcut.ingest.steps.draft import Draft, Later, TableInfo
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.hints import choose, lower, use
+from seqcut.messages.hints import add, choose, lower, use
 from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing
 from seqcut.options.table import UNLIMITED, TableOptions
@@ -104,7 +104,7 @@ def _check_other_steps(table: LongTable, info: TableInfo, step: Step, options: T
         longest = max([step, *others], key=lambda other_step: other_step.nominal)
         advice = use("bring them to one with", resample=str(longest)), use("choose series of one step with", "where")
         if "gaps" not in options.given and options.gaps != "ignore":
-            raise SeqcutError(message, *advice)
+            raise SeqcutError(message, *advice, add(gaps="ignore").when("the rows come at any times, as visits do"))
         warn(message, *advice)
     return bool(others)
 
@@ -190,7 +190,9 @@ def _with_gaps_filled(table: LongTable, axis: Axis, longest: int, end: int | Non
     if end is None:
         final = None
     else:
-        final = step.positions(*table.times(slice(end, end + 1)))
+        # A day that is open by exception has the position of the next usual day, which is yet to come.
+        is_exception = ~step.is_usual_day(table.wall(slice(end, end + 1)))
+        final = step.positions(*table.times(slice(end, end + 1))) - is_exception
 
     def rows_to_add(block: slice) -> Array:
         """Return how many empty rows to insert after each row of the block."""

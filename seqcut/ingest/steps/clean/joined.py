@@ -88,20 +88,20 @@ def _aggregates_of_finer_tables(draft: Draft) -> dict[str, str]:
     if without_agg and not options.resample and "" not in asked:
         if draft.is_applied:  # The dataset was made without --agg, so it took the row at the start of each step.
             return {}
-        raise _no_aggregate_error(info, axis, without_agg[0])
+        raise _no_aggregate_error(info, without_agg[0])
     refuse_mean_of_absent_zeros(draft, columns)
     by_column = dict(zip(info.roles.values, aggregates(draft, options.agg), strict=True))
     return {name: by_column[name] for name in columns}
 
 
-def _no_aggregate_error(info: TableInfo, axis: Axis, column: str) -> SeqcutError:
+def _no_aggregate_error(info: TableInfo, column: str) -> SeqcutError:
     other = next(other for other in info.joined if column in other.columns)
     is_label = column in info.roles.labels
     return SeqcutError(
-        f"{other.name} has a step of {other.step}, so it has several values of {quote(column)} for each {axis.step}",
-        use("say how to combine them, as in", agg=f"{column}={'max' if is_label else 'mean'}"),
+        f"{other.name} has a step of {other.step}, so it has several values of {quote(column)} for each row",
+        "take the dates out of that table, if the label is that of a whole series" if is_label else "",
+        use("say how to combine them, as in", agg=f"{column}={'last' if is_label else 'mean'}"),
         use("combine all columns alike, as in", agg="mean") if len(other.columns) > 1 and not is_label else "",
-        "if the label is that of a whole series, take the dates out of its table" if is_label else "",
         use("take the one at the start of each step with", agg="first"),
     )
 

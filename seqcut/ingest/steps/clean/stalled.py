@@ -1,12 +1,14 @@
-"""``apply --at`` under ``--zero-fill``: telling a file that has stopped from a time in which nothing happened."""
+"""Telling a file that has stopped, or that lists coming rows, from a time in which nothing happened."""
 
 import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
+from seqcut.ingest.steps.clean.cells import last_row
 from seqcut.ingest.steps.draft import Draft
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.notices import notice
+from seqcut.messages.notices import notice, warn
+from seqcut.messages.wording import listing
 
 _FEWEST_TIMES = 7  # Fewer times with a reading do not show how long a silence may last.
 _LATEST_TIMES = 100_000  # So many are enough to show it.
@@ -37,4 +39,31 @@ def refuse_zeros_after_the_end(draft: Draft) -> Draft:
             message, "bring the file up to date", "add a row with a 0 just before --at, if nothing happened"
         )
     notice(f"{message}; that time counts as zeros")
+    return draft
+
+
+def warn_of_features_in_the_coming_rows(draft: Draft) -> Draft:
+    """Warn if only the table's last rows lack their targets, and count as observed because they have a feature."""
+    table, roles, options = draft.rows, draft.info.roles, draft.options
+    is_at_stake = roles.known and roles.targets and (options.future or roles.zeroes_what_is_predicted)
+    if not is_at_stake or draft.at or draft.has_partial_rows or roles.delayed:
+        return draft
+    targets, last = roles.places(roles.targets), last_row(draft)
+
+    def lacks_targets(block: slice) -> Array:
+        return np.asarray(np.isnan(table.values[block][:, targets]).all(axis=1))
+
+    if not lacks_targets(slice(last, last + 1))[0]:
+        return draft
+    first = passes.total(
+        lambda block: table.time[block].min(where=lacks_targets(block), initial=table.time[last]), table.blocks(), min
+    )
+    if not passes.some(lambda block: (table.time[block] >= first) & ~lacks_targets(block), table.blocks()):
+        cells = table.values[last : last + 1][0]
+        names = [name for name in draft.info.readings if not np.isnan(cells[roles.values.index(name)])]
+        warn(
+            f"{draft.info.origins.where(table.origin[last])}: the last rows have no {listing(roles.targets)}, but "
+            f"count as observed, since they have {listing(names)}",
+            "leave that empty in them, if they are yet to come",
+        )
     return draft

@@ -165,19 +165,17 @@ def _candidate_ids(
 def _subject(
     tables: Linked, joined: list[Schema], roles: Roles, options: TableOptions, is_applied: bool
 ) -> series_hints.Subject | None:
-    """Return a column that names subjects, if series or independent rows go to the splits and no flag says by what."""
-    if is_applied or "split_by" in options.given:
+    """Return a column that names subjects, if their series or rows may go to several splits."""
+    if is_applied or len(options.splits) == 1 or roles.grouped:
         return None
     label_key = series_hints.key_of_the_label(tables, joined, roles)
-    if not label_key and (options.val_where or options.test_where):
+    if roles.ids and options.split_by == "series" and "split_by" not in options.given:
+        is_left_to_chance = label_key or not (options.val_where or options.test_where)
+        return series_hints.subject_of_series(tables.schema, roles, label_key) if is_left_to_chance else None
+    is_accepted = not roles.ids and "id" in options.given
+    if not label_key or is_accepted or options.splits_whole_series or (label_key,) == roles.ids[:1]:
         return None
-    if not roles.ids:
-        is_divided = options.independent_rows and len(options.splits) > 1
-        is_at_risk = is_divided and "id" not in options.given
-        return series_hints.Subject(label_key, has_the_label=True) if label_key and is_at_risk else None
-    if options.split_by != "series" or roles.grouped:
-        return None
-    return series_hints.subject_of_series(tables.schema, roles, label_key)
+    return series_hints.Subject(label_key, has_the_label=True)
 
 
 def _with_key(wanted: WantedColumns, subject: series_hints.Subject | None) -> WantedColumns:

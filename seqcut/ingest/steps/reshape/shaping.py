@@ -99,10 +99,11 @@ def _refuse_unnamed_series(draft: TypedDraft) -> TypedDraft:
 
 def _refuse_parting_subjects(draft: TypedDraft) -> TypedDraft:
     """Refuse series or rows that would go to several splits although they are of one subject."""
-    if draft.design.subject and draft.roles.ids:
-        series_hints.refuse_subjects_of_several_series(draft.data, draft.design.subject, draft.roles)
-    elif draft.design.subject:
-        series_hints.refuse_rows_of_labelled_subjects(draft.data, draft.design.subject.column)
+    subject, options = draft.design.subject, draft.options
+    if subject and options.splits_whole_series:
+        series_hints.refuse_subjects_of_several_series(draft.data, subject, draft.roles)
+    elif subject:
+        series_hints.check_rows_of_labelled_subjects(draft.data, subject.column, "split_by" in options.given)
     return draft
 
 

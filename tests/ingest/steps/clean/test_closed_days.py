@@ -9,7 +9,7 @@ import pytest
 
 import seqcut
 from seqcut.store.manifest import checksum
-from tests.helpers import PLAIN, assert_same
+from tests.helpers import PLAIN, assert_same, close
 
 DAYS = pd.bdate_range("2024-01-01", periods=200)
 
@@ -275,3 +275,39 @@ def test_a_series_with_a_further_closed_day_is_offered_to_ignore_gaps(cut, caplo
     rows = rows[(rows["shop"] == "p") | (rows["time"].dt.day_of_week > 0)]
     cut(rows, id="shop", steps=12, predict=7, min_steps=1, gaps="break")
     assert "--gaps ignore lets windows cross" in caplog.text and "--min-steps" not in caplog.text
+
+
+def six_day_weeks(open_sunday):
+    days = pd.date_range("2024-01-01", "2024-06-29")
+    days = days[days.day_of_week < 6]
+    rows = [pd.DataFrame({"time": days, "shop": shop, "sold": 100 + 10 * days.day_of_week}) for shop in "pq"]
+    return pd.concat([*rows, pd.DataFrame({"time": [pd.Timestamp(open_sunday)], "shop": "p", "sold": 77})])
+
+
+def test_a_last_sunday_of_one_shop_gives_the_others_no_monday(cut):
+    rows = six_day_weeks("2024-06-30")
+    dataset = cut(rows[rows["time"] < "2024-06"], id="shop", zero_fill="sold", steps=12, predict=6)
+    lines = dataset.apply(rows, last=True).to_frame("repeat").groupby("series").first()
+    assert lines["time"].tolist() == [pd.Timestamp("2024-07-01")] * 2 and lines["prediction"].tolist() == close(
+        [77, 150]
+    )
+
+
+def test_an_open_sunday_does_not_move_the_season_where_no_day_is_a_holiday(cut):
+    rows = six_day_weeks("2024-06-23")
+    dataset = cut(rows[rows["time"] < "2024-06"], id="shop", zero_fill="sold", steps=12, predict=6)
+    lines = dataset.apply(rows, at="2024-06-24").to_frame("seasonal")
+    assert lines["prediction"].tolist() == close([100, 110, 120, 130, 140, 150] * 2)
+
+
+def test_coming_rows_that_hold_a_feature_get_a_warning(cut, caplog):
+    rows = pd.DataFrame(
+        {"time": pd.date_range("2024-01-01", periods=90), "sold": 5.0, "temp": 1.5, "promo": [0, 1] * 45}
+    )
+    dataset = cut(rows, target="sold", known="promo", zero_fill="sold", steps=7, predict=3)
+    rows.loc[85:, ["sold", "temp"]] = np.nan
+    dataset.apply(rows, last=True)
+    assert "count as observed" not in caplog.text
+    rows.loc[85, "temp"] = 2.5
+    dataset.apply(rows, last=True)
+    assert 'the last rows have no "sold", but count as observed, since they have "temp"' in caplog.text
