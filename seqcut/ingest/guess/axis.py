@@ -3,6 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.ingest.guess import spacing
 from seqcut.ingest.guess.holidays import dates_with_rows, with_holidays
@@ -15,7 +18,7 @@ from seqcut.messages.notices import notice
 from seqcut.options.phrases import WEEKDAYS
 from seqcut.table.rows import LongTable, on_step
 from seqcut.time.axis import Axis, Clock
-from seqcut.time.step import COUNT, DAY, HOUR, Step
+from seqcut.time.step import COUNT, DAY, HOUR, WEEK, Step, on_anchor
 
 _FEWEST_READINGS_TO_OUTVOTE_EMPTY_ROWS = 10
 _LARGEST_SHARE_OF_STRAY_ROWS = 0.1
@@ -72,7 +75,17 @@ def saved_axis(draft: Draft) -> Axis:
     step = with_holidays(draft, table, _fitted_to_rows(table, saved.step))
     if saved.regular:
         _refuse_another_step(replace(draft, rows=table), step)
-    return Axis(draft.clock, step, saved.regular, None, saved.anchor)
+    return Axis(draft.clock, step, saved.regular, None, _anchor_of_new_rows(table, saved.anchor))
+
+
+def _anchor_of_new_rows(table: LongTable, saved: str | None) -> str | None:
+    """Return the ``saved`` business day by which months are dated, unless no new row lies within a week of that day."""
+
+    def are_near(block: slice) -> Array:
+        wall = table.wall(block)
+        return np.abs(on_anchor(wall, saved) - wall) < WEEK
+
+    return saved if not saved or passes.some(are_near, table.narrow_blocks()) else spacing.anchor(table)
 
 
 def _fitted_to_rows(table: LongTable, step: Step) -> Step:

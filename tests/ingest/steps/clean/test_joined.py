@@ -424,3 +424,11 @@ def test_absent_zeros_are_not_left_out_of_a_mean_unless_that_is_asked_for(joinin
         joining(rows.drop([9, 30]), holidays, resample="W", zero_fill="v,holiday", agg="holiday=sum")
     found = joining(rows.drop([9, 30]), holidays, resample="W", zero_fill="v,holiday", agg="sum")
     assert stored(found)[:2].tolist() == [[49, 2], [42, 0]]
+
+
+def test_months_that_are_now_dated_by_their_first_days_get_only_their_own(joining):
+    daily = {"date": days(500), "month": days(500).month}
+    ends = pd.date_range("2024-01-01", periods=14, freq="BME")
+    dataset = joining({"date": ends, "v": 1}, daily, agg="max", known="month", steps=2)
+    served = dataset.apply(pd.DataFrame({"date": pd.date_range("2024-04-01", periods=3, freq="MS"), "v": 1}), last=True)
+    assert [served.arrays("test")[name].ravel().tolist() for name in ("x_mark", "y_mark")] == [[5, 6], [7]]
