@@ -7,7 +7,7 @@ import codecs
 from collections.abc import Iterator
 
 from seqcut.messages.errors import UsageError
-from seqcut.messages.hints import LABEL_CHANGES, add, choose, drop, lower, use
+from seqcut.messages.hints import LABEL_CHANGES, Advice, add, choose, drop, lower, use
 from seqcut.messages.wording import flag_name, quote
 from seqcut.options import phrases
 from seqcut.options.split import Options
@@ -65,9 +65,9 @@ def _geometry(options: Options) -> Iterator[UsageError]:
         message = "--mode rows makes each row one sample, with no later row to forecast"
         yield UsageError(message, drop("predict"), use("choose another", "mode"))
     if options.label_len and not options.predict:
-        yield UsageError("--label-len needs rows to forecast", drop("label_len"), use("set", "predict"))
+        yield UsageError("--label-len needs rows to forecast", drop("label_len"), _to_forecast(options))
     if options.lead and not options.predict:
-        yield UsageError("--lead needs rows to forecast", drop("lead"), use("set", "predict"))
+        yield UsageError("--lead needs rows to forecast", drop("lead"), _to_forecast(options))
     if options.target and not options.predict:
         message = "--target names what to forecast, and --predict is 0"
         yield UsageError(message, use("use", "label_column").then("for a label"), use("set", "predict"))
@@ -334,3 +334,8 @@ def table_option(name: str, change: str = "") -> UsageError:
         f"recut keeps the cleaned table, so it cannot change {option}",
         f"run seqcut split --like DIR {flag_name(name)} ... on the input",
     )
+
+
+def _to_forecast(options: Options) -> Advice:
+    """Return the hint to forecast some rows, or none beside a label."""
+    return "" if options.labelled else use("set", "predict")

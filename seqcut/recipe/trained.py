@@ -127,7 +127,7 @@ def _refuse_trained_rows(table: Table, borders: SplitBorders, span: Array) -> No
         return
     message = f"{counted(count, 'row')} that the dataset of --like trained or fitted on would lie in val or test"
     if table.axis.clock.kind == "none":  # Rows that have no time may as well be those of another recording.
-        warn(f"{message}, if these are the same rows", use("move the borders with", "split", "test_where"))
+        warn(f"{message}, if these are the same rows or subjects", use("move the borders with", "split", "test_where"))
         return
     advice: list[Advice] = [
         add(refit=True).when("a new model will be trained"),

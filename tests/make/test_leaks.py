@@ -410,3 +410,15 @@ def test_further_undated_rows_of_trained_subjects_get_a_warning(cut, caplog):
     rows = rows.merge(outcomes).drop(columns="date")
     cut(rows, id="account", label_column="died", mode="rows").apply(rows.assign(hr=RANDOM.normal(size=600)))
     assert "other rows of 42 of these 60 subjects" in caplog.text
+
+
+def test_a_leaking_category_is_to_be_taken_out_of_its_flag(cut):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes).assign(ward=lambda own: np.where(own["died"], "morgue", "home"))
+    found = cut(rows, id="account", label_column="died", steps=2, categorical="ward").check()
+    assert "take it out of --categorical" in str(found) and "--exclude ward" not in str(found)
+
+
+def test_a_lead_beside_a_label_is_not_offered_a_forecast(refusal):
+    rows, outcomes = stays()
+    assert refusal(rows.merge(outcomes), id="account", label_column="died", steps=2, lead=1).endswith("drop --lead")

@@ -200,6 +200,8 @@ def _leak(column: StoredColumn, how: str) -> Finding:
     """Return the finding for a leaking column. ``how`` completes the sentence "it ..." of the message."""
     if _is_known(column):
         hint = "take it out of --known"
+    elif column.coded:
+        hint = "take it out of --categorical, and of any other flag that names it"
     else:
         hint = f"--exclude {argument([column.name])}"
     message = f"{quote(column.name)} is a leak: it {how}"
