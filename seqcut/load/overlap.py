@@ -68,7 +68,7 @@ def _refuse_copies(train: _Spans, other: _Spans) -> None:
         raise SeqcutError(
             f"{train.opened.folder.name} trains on {counted(count, 'row')} that {other.opened.folder.name} holds in "
             f"{other.split}",
-            "split them with the same --id, --seed and --split, or mix only one of them",
+            "hold out the same rows in both, with --val-where and --test-where, or mix only one of them",
         )
 
 

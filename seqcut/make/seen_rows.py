@@ -18,7 +18,7 @@ from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
 from seqcut.options.table import Names
 from seqcut.recipe.scaled.scaled_table import ScaledTable
-from seqcut.recipe.trained import TrainedTimes, on_the_clock_of
+from seqcut.recipe.trained import TrainedTimes, on_the_clock_of, trained_series
 from seqcut.table.table import Table
 from seqcut.time.step import wall_clock
 
@@ -53,7 +53,7 @@ def times_trained_on(parent: OpenedDataset, table: Table, can_be_scored: bool) -
     is_compared = can_be_scored and overlaps.any()
     has_trained_rows = is_compared and _are_the_same_rows(parent, table, np.flatnonzero(overlaps))
     if can_be_scored and not has_trained_rows and parent.manifest.options.splits_whole_series:
-        warn_of_trained_subjects(table, spans[0] <= spans[1])
+        warn_of_trained_subjects(table, spans[0] <= spans[1], np.ones(len(table.series), bool))
     return TrainedTimes(*spans.tolist()) if has_trained_rows or not is_compared else None
 
 
@@ -71,12 +71,18 @@ def check_held_out_rows(parent: OpenedDataset, table: Table, scaled: ScaledTable
     """Look in val and test for rows that the dataset of ``--like`` trained on, and that only their values give away.
 
     Those are rows without a time, which get a warning, and rows that now have other ids, which are refused.
+    Other rows of a subject that it trained on get a warning too.
     """
-    has_other_ids = parent.design.roles.ids != table.roles.ids
-    if not (parent.design.numbers_its_rows or has_other_ids) or parent.design.has_members or table.roles.grouped:
+    if parent.design.has_members or table.roles.grouped:
         return
-    _, train_stops = scaled.index.timelines.span("train")
-    if not (count := _count_of_copies(parent, table, train_stops[table.series.numbers_among_all])):
+    numbers, timelines = table.series.numbers_among_all, scaled.index.timelines
+    train_stops, test_stops = (timelines.span(split)[1][numbers] for split in ("train", "test"))
+    has_other_ids = parent.design.roles.ids != table.roles.ids
+    if not (parent.design.numbers_its_rows or has_other_ids):
+        was_trained = trained_series(table, with_trained_times(parent).trained)
+        warn_of_trained_subjects(table, was_trained, train_stops < test_stops)
+        return
+    if not (count := _count_of_copies(parent, table, train_stops)):
         return
     message = f"{counted(count, 'row')} that the dataset of --like trained on lie in val or test"
     advice = add(refit=True).when("a new model will be trained"), use("choose the rows to test with", "test_where")

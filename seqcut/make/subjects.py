@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 
 from seqcut.arrays import Array
-from seqcut.messages.hints import use
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
 from seqcut.recipe.index import Timelines
@@ -27,20 +26,23 @@ def warn_of_parted_subjects(table: Table, timelines: Timelines, is_panel: bool) 
         warn(
             f"train shares {counted(len(parted), 'subject')} with val or test, and each has one label, which a model "
             "may know",
-            use("hold out whole subjects, as with", split_by="series"),
+            "name the subjects first in --id, and hold out whole ones",
         )
 
 
-def warn_of_trained_subjects(table: Table, was_trained: Array) -> None:
-    """Warn of new rows of subjects that have one label each. ``was_trained`` marks some of all known series."""
+def warn_of_trained_subjects(table: Table, was_trained: Array, is_scored: Array) -> None:
+    """Warn of new rows of subjects that have one label each, and that an earlier dataset trained on.
+
+    ``was_trained`` marks some of all known series, and ``is_scored`` some of the table's.
+    """
     if not (table.roles.labels and table.series.ids):
         return
     subjects = _subjects(table, table.series.ids)
     trained = _subjects(table, list(itertools.compress(table.series.every_id or table.series.ids, was_trained)))
-    if len(again := np.intersect1d(subjects, trained)) and _have_one_label_each(table, subjects):
+    if len(again := np.intersect1d(subjects[is_scored], trained)) and _have_one_label_each(table, subjects):
         warn(
-            f"the dataset trained on other rows of {len(again):,} of these {counted(len(set(subjects)), 'subject')}, "
-            "so a model may know their labels",
+            f"the dataset trained on other rows of {len(again):,} of the "
+            f"{counted(len(set(subjects[is_scored])), 'subject')} to be scored, so a model may know their labels",
             "leave them out before you score it, unless they are others with the same ids",
         )
 

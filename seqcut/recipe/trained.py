@@ -33,6 +33,9 @@ def on_the_clock_of(table: Table, trained: TrainedTimes | None, of_dataset: Sett
     """
     if not trained:
         return None
+    if not table.roles.ids:  # The dataset may have had several series, which --id none has made one.
+        spans = [span for span in zip(*trained, strict=True) if span[0] <= span[1]] or [(0, -1)]
+        trained = TrainedTimes([min(first for first, _ in spans)], [max(last for _, last in spans)])
     return _with_restamped_last_rows(table, _in_the_same_offsets(table, trained, of_dataset))
 
 

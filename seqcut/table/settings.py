@@ -120,7 +120,7 @@ class Settings:
     due_readings: DueReadings | None = None
     opening_hours: OpeningHours | None = None
     joins: tuple[JoinSettings, ...] = ()
-    has_plain_dates: bool = False  # whether the days over which a finer joined table is combined had no time of day
+    has_plain_dates: bool = False  # whether days in UTC, or beside a finer joined table, had no time of day
     weekday: str = ""  # such as Sunday, on which weeks were dated that were matched with a joined table
 
     @property

@@ -413,3 +413,14 @@ def test_one_file_whose_day_and_month_have_changed_places_is_refused(cut, refusa
     message = refusal([earlier, export("2024-12-01", 6, "%m/%d/%Y")], steps=4)
     assert 'the other files are day first, and those like "12/01/2024" seem month first' in message
     assert cut([earlier, export("2024-12-01", 6, "%d/%m/%Y")], steps=4).manifest["cleaning"] == {}
+
+
+def test_dates_in_utc_that_have_become_local_midnights_do_not_move_to_the_day_before(cut):
+    days = pd.date_range("2024-01-01", periods=60)
+    rows = pd.DataFrame({"time": days.tz_localize("UTC"), "v": np.arange(60) % 7})
+    dataset = cut(rows, steps=4)
+    moved = rows.assign(time=days.tz_localize("Europe/Berlin").tz_convert("UTC"))
+    with pytest.raises(seqcut.SeqcutError, match="were plain dates"):
+        dataset.apply(moved, last=True)
+    expected = dataset.apply(rows, last=True).arrays("test")["y_mark"]
+    assert np.array_equal(dataset.apply(moved, last=True, tz="Europe/Berlin").arrays("test")["y_mark"], expected)

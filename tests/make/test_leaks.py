@@ -319,7 +319,7 @@ def test_another_id_does_not_hide_trained_rows_from_like_or_from_a_mix(cut, refu
     options = {"label_column": "died", "steps": 2, "features": "hr"}
     by_stay = cut(rows, id="stay", split_by="series", **options)
     assert "since --id has changed" in refusal(rows, like=by_stay.path, id="account")
-    with pytest.raises(seqcut.SeqcutError, match="the same --id"):
+    with pytest.raises(seqcut.SeqcutError, match="the same rows in both"):
         seqcut.mix([by_stay, cut(rows, like=by_stay.path, id="account", refit=True)])
     seqcut.mix([by_stay, cut(rows.assign(hr=RANDOM.normal(size=600)), like=by_stay.path, id="account")])
 
@@ -340,9 +340,7 @@ def test_later_rows_of_trained_subjects_get_a_warning(cut, caplog):
         late = rows[~is_early]
         dataset.apply(pd.concat([late, late[:5].assign(account=1)]))
         assert (
-            caplog.text.count("other rows of 36 of these 61 subjects")
-            == caplog.text.count("may know their")
-            == warnings
+            caplog.text.count("other rows of 36 of the 61 subjects") == caplog.text.count("may know their") == warnings
         )
 
 
@@ -375,7 +373,7 @@ def test_a_new_stay_of_a_trained_subject_gets_a_warning(cut, caplog):
     rows = rows.merge(outcomes)
     dataset = cut(rows.assign(stay="first"), id="account,stay", label_column="died", mode="rows", split_by="account")
     dataset.apply(rows.assign(stay="second"))
-    assert "other rows of 42 of these 60 subjects" in caplog.text
+    assert "other rows of 42 of the 60 subjects" in caplog.text
 
 
 @pytest.mark.parametrize("parting", [{"test_where": "date=2024-01-10"}, {"split_by": "time"}, {"split_by": "each"}])
@@ -409,7 +407,7 @@ def test_further_undated_rows_of_trained_subjects_get_a_warning(cut, caplog):
     rows, outcomes = stays()
     rows = rows.merge(outcomes).drop(columns="date")
     cut(rows, id="account", label_column="died", mode="rows").apply(rows.assign(hr=RANDOM.normal(size=600)))
-    assert "other rows of 42 of these 60 subjects" in caplog.text
+    assert "other rows of 42 of the 60 subjects" in caplog.text
 
 
 def test_a_leaking_category_is_to_be_taken_out_of_its_flag(cut):
@@ -422,3 +420,38 @@ def test_a_leaking_category_is_to_be_taken_out_of_its_flag(cut):
 def test_a_lead_beside_a_label_is_not_offered_a_forecast(refusal):
     rows, outcomes = stays()
     assert refusal(rows.merge(outcomes), id="account", label_column="died", steps=2, lead=1).endswith("drop --lead")
+
+
+def test_retraining_warns_if_a_condition_holds_out_trained_subjects(cut, caplog):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes).assign(site=lambda own: np.where(own["account"] < 110, "b", "a"))
+    old = cut(rows, id="account", label_column="died", steps=3, test_where="site=b")
+    later = rows.assign(date=rows["date"] + pd.Timedelta(days=31))
+    cut(later, like=old.path)
+    assert "may know their labels" not in caplog.text
+    cut(later.assign(site=np.where(rows["account"] >= 150, "b", "a")), like=old.path)
+    assert "other rows of 10 of the 10 subjects to be scored" in caplog.text
+
+
+@pytest.mark.parametrize("dropped", [[], ["date"]])
+def test_retraining_without_the_ids_does_not_test_on_trained_rows(cut, refusal, dropped):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes).drop(columns=dropped)
+    old = cut(rows, id="account", label_column="died", mode="rows", features="hr")
+    assert "that the dataset of --like trained" in refusal(rows, like=old.path, id="none")
+
+
+def test_a_subject_that_has_not_begun_costs_the_others_no_label(cut):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes)
+    dataset = cut(rows, id="account", label_column="died", steps=3)
+    late = rows[:10].assign(account=1, date=rows["date"][:10] + pd.Timedelta(days=31))
+    served = dataset.apply(pd.concat([rows[:30], late]), at="2024-01-05")
+    assert served.arrays("test")["y"].tolist() == [0, 1, 0] and "gaps" not in served.manifest["cleaning"]
+
+
+def test_check_finds_a_class_of_new_rows_that_the_dataset_lacks(cut):
+    rows, outcomes = stays()
+    dataset = cut(rows.merge(outcomes), id="account", label_column="died", steps=3)
+    assert "classes that training lacks" not in str(dataset.apply(rows.merge(outcomes)).check())
+    assert "classes that training lacks" in str(dataset.apply(rows.assign(died=2)).check())

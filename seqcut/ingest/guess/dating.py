@@ -1,4 +1,4 @@
-"""Deciding which period the date of an input row stands for, where that decides what is joined to the row."""
+"""Deciding which period the date of an input row stands for, and whether new rows are still dated so."""
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
@@ -7,7 +7,8 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.messages.notices import warn
 from seqcut.options.phrases import WEEKDAYS
-from seqcut.table.rows import has_plain_dates, is_dated_by_period_ends, rows_by_weekday
+from seqcut.table.rows import LongTable, has_plain_dates, is_dated_by_period_ends, rows_by_weekday
+from seqcut.time.numbers import EPOCHS
 from seqcut.time.step import DAY, WEEK, month_start, months
 
 _FIRST_DAYS_OF_A_MONTH = 7  # Its first business day is among them.
@@ -57,6 +58,38 @@ def _are_early_in_their_months(wall: Array) -> Array:
     return wall - month_start(months(wall)) < _FIRST_DAYS_OF_A_MONTH * DAY
 
 
+def check_dates_in_utc(draft: Draft) -> Draft:
+    """Note if dates are written as midnights in UTC, and refuse new rows that lie in the evening of that clock instead.
+
+    Those are local midnights, and would count for the day before.
+    """
+    table, step, clock = draft.rows, draft.axis.step, draft.clock
+    is_in_utc = clock.zone == "UTC" if clock.zone else draft.settings.is_utc or clock.numbers in EPOCHS
+    if not is_in_utc or draft.options.tz or step.nominal < DAY:
+        return draft
+    if has_plain_dates(table, step):
+        return draft.with_settings(has_plain_dates=True)
+    if draft.settings.has_plain_dates and (row := _first_of_mostly_late_rows(table, DAY // 2)) is not None:
+        raise SeqcutError(
+            f"{draft.info.origins.where(table.origin[row])}: the row is stamped {table.shown(row, step)} in UTC, and "
+            "the dataset's rows were plain dates",
+            use("name their zone, as in", tz="Europe/Berlin").when("they are midnights"),
+            "write the dates without a time of day",
+        )
+    return draft
+
+
+def _first_of_mostly_late_rows(table: LongTable, earliest: int) -> int | None:
+    """Return the first row that is stamped at the time of day ``earliest`` or later, if most rows are."""
+
+    def are_late(block: slice) -> Array:
+        return table.wall(block) % DAY >= earliest
+
+    if 2 * passes.count(are_late, table.narrow_blocks()) <= len(table):
+        return None
+    return passes.first_marked(are_late, table.narrow_blocks())
+
+
 def with_stamps_checked(draft: Draft, joined: str) -> Draft:
     """Note whether the rows have plain dates, and refuse stamps that leave open which hours of ``joined`` they get.
 
@@ -68,14 +101,8 @@ def with_stamps_checked(draft: Draft, joined: str) -> Draft:
         return draft
     if has_plain_dates(table, step):
         return draft.with_settings(has_plain_dates=True)
-    earliest = 1 if draft.settings.has_plain_dates else DAY // 2
-
-    def are_late(block: slice) -> Array:
-        return table.wall(block) % DAY >= earliest
-
-    if 2 * passes.count(are_late, table.narrow_blocks()) <= len(table):
+    if (row := _first_of_mostly_late_rows(table, 1 if draft.settings.has_plain_dates else DAY // 2)) is None:
         return draft
-    row = passes.first_marked(are_late, table.narrow_blocks()) or 0
     raise SeqcutError(
         f"{draft.info.origins.where(table.origin[row])}: the row is stamped {table.shown(row, step)}, so it is unclear "
         f"whether the rows of {joined} before or after that time belong to it",

@@ -115,7 +115,7 @@ def _unseen_classes(dataset: DatasetRows) -> Iterator[Finding]:
     """Yield a finding for each split whose labels include classes that training lacks."""
     facts = dataset.opened.manifest.facts
     # Under --train-where, training lacks some classes on purpose.
-    if not facts.integer_label or "train" not in dataset.spans or "trainable" in dataset.rows:
+    if not facts.integer_label or "trainable" in dataset.rows or not ("train" in dataset.spans or facts.label_values):
         return
 
     def classes_in(split: str) -> set[int]:
@@ -130,7 +130,7 @@ def _unseen_classes(dataset: DatasetRows) -> Iterator[Finding]:
             return present - {-1}
         return present
 
-    trained = classes_in("train")
+    trained = classes_in("train") if "train" in dataset.spans else set(facts.label_values or ())
     if dataset.opened.design.task == LABEL_ROWS and len(trained) == 1:
         return  # A detector learns from normal rows alone.
     for split in dataset.spans:

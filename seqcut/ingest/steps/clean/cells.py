@@ -65,6 +65,8 @@ def leave_out_unknown_labels(draft: Draft) -> Draft:
     places = roles.places(roles.labels)
     last = last_observed(rows, roles.places(draft.info.readings) if draft.options.future else places)
     has_none = np.isnan(rows.values[last][:, places]).all(axis=1)
+    if draft.at:  # A series that has not begun gets no window.
+        has_none &= rows.time[rows.series_edges()[:-1]] < draft.at[0]
     if not (has_none.any() if draft.options.future else has_none.all()):
         return draft
     where = "at the end of" if draft.options.future else "in"

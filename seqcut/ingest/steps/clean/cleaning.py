@@ -52,6 +52,7 @@ _KEEPING_THE_TIMES: tuple[CleaningStep, ...] = (
     collapse_versions,
     repeats.drop_duplicate_rows,
     Guess("axis", axis.axis_of_rows, reuse=axis.saved_axis),
+    dating.check_dates_in_utc,
     weekends.empty_closed_days,
     grid.leave_out_empty_rows_off_the_axis,
     weekends.check_open_days,

@@ -51,8 +51,11 @@ def _ended_before_the_moment(draft: Draft, gaps: Gaps) -> int:
         return 0
     table, step = draft.rows, draft.axis.step
     moment_rows = rows_at(table, draft.at[0])
-    moment_rows = moment_rows[moment_rows > table.series_edges()[:-1]]
-    pairs = np.stack([moment_rows - 1, moment_rows], axis=1).ravel()
+    edges = table.series_edges()
+    # A series that has not begun has its first row at the moment, and the gap after that row is none either.
+    later_rows = np.where(moment_rows > edges[:-1], moment_rows, moment_rows + 1)
+    later_rows = later_rows[later_rows < edges[1:]]
+    pairs = np.stack([later_rows - 1, later_rows], axis=1).ravel()
     return int(np.count_nonzero(step.distances(*table.times(pairs))[::2] > step.size))
 
 
