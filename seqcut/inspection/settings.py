@@ -35,7 +35,7 @@ def settings_in_words(settings: Settings) -> list[Line]:
         lines.append(("rows to forecast", _hours(settings.opening_hours.pauses)))
         others = settings.opening_hours.others[:_LISTED_SCHEDULES]
         lines += [(f"those of {listing(ids, 2)}", _hours(pauses)) for pauses, ids in others]
-    lines.append(("weeks are dated on", settings.weekday))
+    lines.append(("weeks are dated on", ", ".join(settings.weekdays)))
     for join in settings.joins:
         lasting = f"each row holds for {join.step}" if join.step else "each row holds at its own moment"
         lines.append(("joined table", f"{listing(join.columns)}; {lasting if join.time else 'matched on keys alone'}"))

@@ -33,7 +33,15 @@ def upgraded(saved: Json) -> Json:
     """
     if is_old_format(saved) and isinstance(saved.get("options"), dict):
         saved = _as_format_5(saved)
-    return _with_offsets(saved)
+    return _marked_as_early(_with_offsets(saved))
+
+
+def _marked_as_early(content: Json) -> Json:
+    """Return the content with the setting that keeps the way in which releases up to 0.4.0 matched dates."""
+    if content.get("format_version") not in range(1, 6):
+        return content
+    settings = content["recipe"].get("settings", {}) | {"is_of_an_early_release": True}
+    return content | {"recipe": content["recipe"] | {"settings": settings}}
 
 
 def _with_offsets(content: Json) -> Json:

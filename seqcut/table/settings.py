@@ -121,12 +121,9 @@ class Settings:
     opening_hours: OpeningHours | None = None
     joins: tuple[JoinSettings, ...] = ()
     has_plain_dates: bool = False  # whether days in UTC, or beside a finer joined table, had no time of day
-    weekday: str = ""  # such as Sunday, on which weeks were dated that were matched with a joined table
-
-    @property
-    def is_recipe_of_an_early_release(self) -> bool:
-        """Whether these come from release 0.4.0 or before, whose way to match dates the recipe's model has learnt."""
-        return self.roles is not None and not self.usual
+    weekdays: Names = ()  # on which weeks were dated that were matched with a joined table, the commonest first
+    # Whether these come from release 0.4.0 or before, whose way to match dates the recipe's model has learnt.
+    is_of_an_early_release: bool = False
 
     @property
     def is_utc(self) -> bool:
@@ -153,7 +150,7 @@ class Settings:
     def for_retraining(self) -> Self:
         """Return the settings for ``--like``, under which the options may give the columns other roles."""
         readings = dict.fromkeys(self.roles.features if self.roles else (), "")
-        return replace(self, roles=None, idle=readings | self.idle)
+        return replace(self, roles=None, idle=readings | self.idle, is_of_an_early_release=False)
 
     def marker_for(self, column: str, value: float) -> str:
         """Return the value of ``--na`` that empties some cells of a column, and no sound cell of any other."""
@@ -200,5 +197,5 @@ _DEPENDING_ON = {
     "opening_hours": ("freq", "resample", "snap", "time", "tz", "gaps"),
     "joins": ("time", "id"),
     "has_plain_dates": ("time", "tz", "freq", "resample"),
-    "weekday": ("time", "tz", "freq", "resample"),
+    "weekdays": ("time", "tz", "freq", "resample"),
 }

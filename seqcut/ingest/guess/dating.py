@@ -1,5 +1,7 @@
 """Deciding which period the date of an input row stands for, and whether new rows are still dated so."""
 
+import numpy as np
+
 from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.ingest.steps.draft import Draft
@@ -7,6 +9,7 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add, use
 from seqcut.messages.notices import warn
 from seqcut.options.phrases import WEEKDAYS
+from seqcut.options.table import Names
 from seqcut.table.rows import LongTable, has_plain_dates, is_dated_by_period_ends, rows_by_weekday
 from seqcut.time.numbers import EPOCHS
 from seqcut.time.step import DAY, WEEK, month_start, months
@@ -14,18 +17,19 @@ from seqcut.time.step import DAY, WEEK, month_start, months
 _FIRST_DAYS_OF_A_MONTH = 7  # Its first business day is among them.
 
 
-def weekday_of_weeks(draft: Draft) -> str:
-    """Return the weekday on which most rows are dated, if they are weeks that are matched with a table by time."""
+def weekdays_of_weeks(draft: Draft) -> Names:
+    """Return the weekdays on which the rows are dated, if they are weeks that are matched with a table by time."""
     is_matched = any(other.timed for other in draft.info.joined)
     if not (is_matched and draft.axis.step.counts_weeks) or draft.options.resample:
-        return ""
+        return ()
     counts = rows_by_weekday(draft.rows)
-    found, saved = WEEKDAYS[counts.argmax()], draft.settings.weekday
-    if saved and not counts[WEEKDAYS.index(saved)]:
+    found = tuple(WEEKDAYS[day] for day in np.argsort(-counts, kind="stable") if counts[day])
+    saved = draft.settings.weekdays
+    if saved and set(saved).isdisjoint(found):
         raise SeqcutError(
-            f"the weeks of {draft.info.origins.schemas[0].name} are dated on a {found}, and the dataset's were dated "
-            f"on a {saved}, so they would get other joined rows",
-            f"date each week by its {saved}, as before",
+            f"the weeks of {draft.info.origins.schemas[0].name} are dated on a {found[0]}, and the dataset's were "
+            f"dated on a {saved[0]}, so they would get other joined rows",
+            f"date each week by its {saved[0]}, as before",
             "run seqcut split again, without --like, if the weeks have changed for good",
         )
     return saved or found
@@ -40,15 +44,15 @@ def are_dated_by_their_ends(draft: Draft, joined: str) -> bool:
     table, step, settings = draft.rows, draft.axis.step, draft.settings
     if is_dated_by_period_ends(table, step):
         return True
-    if draft.options.resample or settings.is_recipe_of_an_early_release:
+    if draft.options.resample or settings.is_of_an_early_release:
         return False
     if step.unit == "month":
         return not passes.some(lambda block: _are_early_in_their_months(table.wall(block)), table.narrow_blocks())
-    if settings.weekday in ("", "Monday"):
+    if settings.weekdays[:1] in ((), ("Monday",)):
         return False
     if not draft.is_applied:
         warn(
-            f"the weeks are dated on a {settings.weekday}, so each gets the rows of {joined} that end with that day",
+            f"the weeks are dated on a {settings.weekdays[0]}, so each gets the rows of {joined} up to that day",
             add(resample=f"{step.size // WEEK}W").when("it is the first day of the week"),
         )
     return True

@@ -46,8 +46,8 @@ class Match(NamedTuple):
 # A function that takes the series and the times of some rows, and returns one Match for each joined table.
 # It returns None for a table that is matched on a key which the series and the time do not determine.
 Find = Callable[[Array, tuple[Array, Array | None]], list[Match | None]]
-# The same for the latest joined rows from some earlier times up to and including those of the rows.
-FindLatest = Callable[[Array, Times, Times], list[Match | None]]
+# From the series of some rows, earlier times and their own, to one joined table's latest values within those spans.
+FindLatest = Callable[[Array, Times, Times], Array | None]
 
 
 # From the origin of a row that --pivot has merged, a column and a value, to the origin of that value's own row.
@@ -67,7 +67,7 @@ class Finders(Protocol):
 
     def finder(self, table: LongTable, axis: Axis, combining: Combining, beyond: bool = False) -> Find: ...
 
-    def finder_of_latest(self, axis: Axis, columns: Sequence[str]) -> FindLatest: ...
+    def finder_of_latest(self, axis: Axis, number: int) -> FindLatest: ...
 
     def among(self, numbers: Array, count: int) -> Self: ...
 

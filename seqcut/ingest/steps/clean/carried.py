@@ -6,8 +6,8 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
-from seqcut.engine.blocks import numbers, opens
-from seqcut.ingest.steps.draft import Draft, Joined
+from seqcut.engine.blocks import opens
+from seqcut.ingest.steps.draft import Draft, FindLatest, Joined
 from seqcut.table.rows import LongTable
 from seqcut.time.step import DAY
 
@@ -20,23 +20,28 @@ def with_changes_between_rows(table: LongTable, draft: Draft) -> LongTable:
     A price that changes on a closed Sunday would otherwise be lost. The first row of a series looks back for
     ``--max-fill`` steps.
     """
-    info, options = draft.info, draft.options
-    carried = [carried_columns(other, draft) for other in info.joined]
-    if not (draft.joins and any(carried)):
-        return table
-    columns = [name for other, names in zip(info.joined, carried, strict=True) if names for name in other.columns]
-    find = draft.joins.finder_of_latest(draft.axis, columns)
-    reach = min(options.max_fill * draft.axis.step.nominal, _LONGEST_REACH)
+    for number, other in enumerate(draft.info.joined):
+        if draft.joins and (names := carried_columns(other, draft)):
+            table = _with_latest_values(table, draft, other, names, draft.joins.finder_of_latest(draft.axis, number))
+    return table
+
+
+def _with_latest_values(table: LongTable, draft: Draft, other: Joined, names: list[str], find: FindLatest) -> LongTable:
+    """Do the work of ``with_changes_between_rows`` for the columns ``names`` of one joined table."""
+    places, joined_places = draft.info.roles.places(names), [other.columns.index(name) for name in names]
+    reach = min(draft.options.max_fill * draft.axis.step.nominal, _LONGEST_REACH)
 
     def of_block(block: slice) -> Array:
-        values, times = table.values[block].copy(), table.times(block)
-        is_first = opens(block, table.series)
-        before, offset = table.times(np.where(is_first, numbers(block), numbers(block) - 1))
+        values = table.values[block].copy()
+        (empty,) = np.isnan(values[:, places]).any(axis=1).nonzero()
+        if not len(empty):
+            return values
+        rows, is_first = block.start + empty, opens(block, table.series)[empty]
+        before, offset = table.times(np.where(is_first, rows, rows - 1))
         since = np.where(is_first, before - reach, before + 1), offset
-        for other, names, match in zip(info.joined, carried, find(table.series[block], since, times), strict=True):
-            if match and names:
-                places, latest = info.roles.places(names), match.values[:, [other.columns.index(n) for n in names]]
-                values[:, places] = np.where(np.isnan(values[:, places]), latest, values[:, places])
+        if (latest := find(table.series[block][empty], since, table.times(rows))) is not None:
+            cells = np.ix_(empty, places)
+            values[cells] = np.where(np.isnan(values[cells]), latest[:, joined_places], values[cells])
         return values
 
     return replace(table, values=passes.computed(of_block, table.blocks()))
@@ -45,7 +50,7 @@ def with_changes_between_rows(table: LongTable, draft: Draft) -> LongTable:
 def carried_columns(other: Joined, draft: Draft) -> list[str]:
     """Return the known columns that are carried forward, of a table whose rows hold for a day or less."""
     roles = draft.info.roles
-    if draft.options.missing != "ffill" or draft.settings.is_recipe_of_an_early_release:
+    if draft.options.missing != "ffill" or draft.settings.is_of_an_early_release:
         return []
     if not other.timed or other.history or (other.step and other.step.nominal > DAY) or draft.clock.kind != "dates":
         return []

@@ -69,7 +69,7 @@ _ON_THE_AXIS: tuple[CleaningStep, ...] = (
     gaps.refuse_gaps_before_the_moment,
     moment.cut_off_at_the_moment,
     gaps.apply_gap_policy,
-    Guess("weekday", dating.weekday_of_weeks, reuse=dating.weekday_of_weeks),
+    Guess("weekdays", dating.weekdays_of_weeks, reuse=dating.weekdays_of_weeks),
     joined.look_up_joined_values,
     joined.lag_coarser_features,
     cells.leave_out_unknown_labels,

@@ -119,15 +119,27 @@ class Lookup:
         Return the rows of all intervals in one array, the number of rows in each interval, and for each returned row
         whether it repeats the keys and time of another.
         """
+        start, end, index = self._places_between(codes, first, stop)
+        counts = end - start
+        at = np.repeat(start, counts) + ramps(counts)
+        return index.rows[at], counts, index.is_repeat[at]
+
+    def latest(self, codes: Mapping[str, Array], first: Times, stop: Times) -> tuple[Array, Array]:
+        """Return the last row that ``between`` finds in each interval, or -1, and whether a second row matches too."""
+        start, end, index = self._places_between(codes, first, stop)
+        return np.where(start < end, index.rows[end - 1], -1), (start < end) & index.is_repeat[end - 1]
+
+    def _places_between(
+        self, codes: Mapping[str, Array], first: Times, stop: Times
+    ) -> tuple[Array, Array, _SearchIndex]:
+        """Return where the rows of each interval begin and stop in the search index, and that index."""
         number = self._keys.number_of(codes, len(first[0]))
         ends = []
         for times in (first, stop):
-            time, (distinct, places, _, is_repeat, rows) = self._on_one_clock(times, exact=True)
-            wanted = number * (len(distinct) + 1) + np.searchsorted(distinct, time)
-            ends.append(np.searchsorted(places, wanted, side="right"))
-        counts = ends[1] - ends[0]
-        at = np.repeat(ends[0], counts) + ramps(counts)
-        return rows[at], counts, is_repeat[at]
+            time, index = self._on_one_clock(times, exact=True)
+            wanted = number * (len(index.distinct) + 1) + np.searchsorted(index.distinct, time)
+            ends.append(np.searchsorted(index.places, wanted, side="right"))
+        return ends[0], ends[1], index
 
     @cached_property
     def ends_of_keys(self) -> tuple[Array, Array]:

@@ -105,13 +105,19 @@ class Rejoiner:
 
         return find
 
-    def finder_of_latest(self, axis: Axis, columns: Sequence[str]) -> FindLatest:
-        """Return a function that finds the latest value of some joined ``columns`` within spans of time."""
+    def finder_of_latest(self, axis: Axis, number: int) -> FindLatest:
+        """Return a function that finds the values of the latest row of one joined table within spans of time."""
+        join = self._joins[number]
 
-        def find(series: Array, since: Times, times: Times) -> list[Match | None]:
+        def find(series: Array, since: Times, times: Times) -> Array | None:
             keys = {name: codes[series] for name, codes in self._constant_keys.items()}
-            spans = since, (times[0] + 1, times[1])
-            return _find_matches(self._joins, keys, times, spans, axis, dict.fromkeys(columns, "last"), ())
+            _find_matches(self._joins[:number], keys, times, None, axis, {}, ())  # Earlier tables may add keys.
+            if not set(join.link.on) <= set(keys):
+                return None
+            rows, is_ambiguous = join.lookup.latest(join.codes(keys, join.link.on), since, (times[0] + 1, times[1]))
+            if is_ambiguous.any():
+                raise join.ambiguity_error("a row that takes the latest value", rows[is_ambiguous.argmax()])
+            return join.take(rows, keys)
 
         return find
 

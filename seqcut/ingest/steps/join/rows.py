@@ -71,7 +71,7 @@ class Join:
             settings_of_rows, columns=columns, time=wanted.time, keys=link.on, sep=other.writing.sep
         )
         # In the early releases, each row held from its time until the next step.
-        self.holds_until_the_next_step = settings.is_recipe_of_an_early_release
+        self.holds_until_the_next_step = settings.is_of_an_early_release
         by_end = not self.holds_until_the_next_step and is_dated_by_period_ends(other.table, self.settings.step)
         self.lookup = Lookup(combinations, bool(link.time), clock, self.settings.step, by_end, link.by_wall_clock)
         self._calendar_lookups: dict[Names, Lookup] = {}

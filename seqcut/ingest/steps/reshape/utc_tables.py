@@ -69,7 +69,7 @@ def compare_tables_in_utc(draft: TypedDraft) -> TypedDraft:
 
 def _holds_dates(data: TypedTable, settings: Settings) -> bool:
     """Return whether all times are midnights in UTC that stand for dates."""
-    return not (settings.is_recipe_of_an_early_release or has_times_of_day(data)) and _may_be_daily(data, settings)
+    return not (settings.is_of_an_early_release or has_times_of_day(data)) and _may_be_daily(data, settings)
 
 
 def _may_be_daily(data: TypedTable, settings: Settings) -> bool:
@@ -119,7 +119,7 @@ def match_dates_by_the_wall_clock(draft: TypedDraft) -> TypedDraft:
     offsets are not known.
     """
     settings = draft.settings
-    if draft.clock.zone or not draft.others or settings.is_recipe_of_an_early_release:
+    if draft.clock.zone or not draft.others or settings.is_of_an_early_release:
         return draft
     if not (own := range_of_offsets(draft.data)):
         return draft

@@ -314,7 +314,7 @@ def test_a_week_that_is_dated_by_its_last_day_gets_none_after_it(joining, caplog
     weeks = visits.resample(f"W-{weekday}").sum()[1:-2]
     tables = {"date": weeks.index, "v": 1}, {"date": visits.index, "visits": visits.to_numpy()}
     assert stored(joining(*tables, agg="sum"))[:, 1].tolist() == weeks.tolist()
-    assert "end with that day; if it is the first day of the week, add --resample 1W" in caplog.text
+    assert "up to that day; if it is the first day of the week, add --resample 1W" in caplog.text
     from_the_date = [visits[date:][:7].sum() for date in weeks.index]
     assert stored(joining(*tables, agg="sum", resample="1W"))[:, 1].tolist() == from_the_date
 
@@ -432,3 +432,23 @@ def test_months_that_are_now_dated_by_their_first_days_get_only_their_own(joinin
     dataset = joining({"date": ends, "v": 1}, daily, agg="max", known="month", steps=2)
     served = dataset.apply(pd.DataFrame({"date": pd.date_range("2024-04-01", periods=3, freq="MS"), "v": 1}), last=True)
     assert [served.arrays("test")[name].ravel().tolist() for name in ("x_mark", "y_mark")] == [[5, 6], [7]]
+
+
+def test_independent_rows_are_served_with_the_joins_that_they_were_trained_on(joining):
+    weeks = pd.DataFrame({"date": days(420)[6::7], "v": np.arange(60) % 5, "kind": [0, 1] * 30})
+    daily = {"date": days(440), "day": np.arange(440) + 0.5}
+    dataset = joining(weeks, daily, agg="max", mode="rows", steps=1, label_column="kind", features="v,day", predict=0)
+    assert stored(dataset)[:, 1].tolist() == (np.arange(6, 420, 7) + 0.5).tolist()
+    assert np.array_equal(dataset.apply(weeks).arrays("test")["x"], stored(dataset))
+
+
+def test_a_series_whose_weeks_have_a_weekday_of_their_own_is_served_alone(joining):
+    rows = pd.concat(pd.DataFrame({"date": days(140)[day::7], "shop": n, "v": 1}) for n, day in enumerate([0, 0, 2]))
+    dataset = joining(rows, {"date": days(160), "day": np.arange(160) + 0.5}, id="shop", agg="max")
+    assert dataset.apply(rows[rows["shop"] == 2], last=True).arrays("test")["series"].tolist() == [2]
+
+
+def test_two_prices_of_a_day_that_no_row_needs_do_no_harm(joining):
+    prices = {"date": ["2023-12-30", "2023-12-30", "2024-01-01", "2024-01-11"], "price": [8, 9, 1, 2]}
+    found = joining({"date": days(20), "v": 1}, prices, known="price", missing="ffill", max_fill=50)
+    assert stored(found, "marks")[:, 0].tolist() == [1] * 10 + [2] * 10
