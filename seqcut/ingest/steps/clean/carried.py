@@ -33,14 +33,14 @@ def _with_latest_values(table: LongTable, draft: Draft, other: Joined, names: li
 
     def of_block(block: slice) -> Array:
         values = table.values[block].copy()
-        (empty,) = np.isnan(values[:, places]).any(axis=1).nonzero()
+        empty = np.flatnonzero(np.isnan(values[:, places]).any(axis=1))
         if not len(empty):
             return values
         rows, is_first = block.start + empty, opens(block, table.series)[empty]
         before, offset = table.times(np.where(is_first, rows, rows - 1))
         since = np.where(is_first, before - reach, before + 1), offset
         if (latest := find(table.series[block][empty], since, table.times(rows))) is not None:
-            cells = np.ix_(empty, places)
+            cells = empty[:, None], places
             values[cells] = np.where(np.isnan(values[cells]), latest[:, joined_places], values[cells])
         return values
 
