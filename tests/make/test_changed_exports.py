@@ -415,10 +415,11 @@ def test_one_file_whose_day_and_month_have_changed_places_is_refused(cut, refusa
     assert cut([earlier, export("2024-12-01", 6, "%d/%m/%Y")], steps=4).manifest["cleaning"] == {}
 
 
-def test_dates_in_utc_that_have_become_local_midnights_do_not_move_to_the_day_before(cut):
+@pytest.mark.parametrize("options", [{}, {"resample": "2D"}])
+def test_dates_in_utc_that_have_become_local_midnights_do_not_move_to_the_day_before(cut, options):
     days = pd.date_range("2024-01-01", periods=60)
     rows = pd.DataFrame({"time": days.tz_localize("UTC"), "v": np.arange(60) % 7})
-    dataset = cut(rows, steps=4)
+    dataset = cut(rows, steps=4, **options)
     moved = rows.assign(time=days.tz_localize("Europe/Berlin").tz_convert("UTC"))
     with pytest.raises(seqcut.SeqcutError, match="were plain dates"):
         dataset.apply(moved, last=True)

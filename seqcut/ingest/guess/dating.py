@@ -12,7 +12,7 @@ from seqcut.options.phrases import WEEKDAYS
 from seqcut.options.table import Names
 from seqcut.table.rows import LongTable, has_plain_dates, is_dated_by_period_ends, rows_by_weekday
 from seqcut.time.numbers import EPOCHS
-from seqcut.time.step import DAY, WEEK, month_start, months
+from seqcut.time.step import DAY, WEEK, Step, month_start, months
 
 _FIRST_DAYS_OF_A_MONTH = 7  # Its first business day is among them.
 
@@ -67,9 +67,10 @@ def check_dates_in_utc(draft: Draft) -> Draft:
 
     Those are local midnights, and would count for the day before.
     """
-    table, step, clock = draft.rows, draft.axis.step, draft.clock
+    table, clock = draft.rows, draft.clock
+    step = draft.settings.reading_step if draft.options.resample else draft.axis.step
     is_in_utc = clock.zone == "UTC" if clock.zone else draft.settings.is_utc or clock.numbers in EPOCHS
-    if not is_in_utc or draft.options.tz or step.nominal < DAY:
+    if not is_in_utc or draft.options.tz or not isinstance(step, Step) or step.nominal < DAY:
         return draft
     if has_plain_dates(table, step):
         return draft.with_settings(has_plain_dates=True)
@@ -101,7 +102,7 @@ def with_stamps_checked(draft: Draft, joined: str) -> Draft:
     day's. Where the dataset had plain dates, any time of day would shift the hours.
     """
     table, step = draft.rows, draft.axis.step
-    if draft.clock.kind != "dates" or step.nominal < DAY:
+    if draft.clock.kind != "dates" or step.nominal < DAY or draft.options.resample:
         return draft
     if has_plain_dates(table, step):
         return draft.with_settings(has_plain_dates=True)

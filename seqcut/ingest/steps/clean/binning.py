@@ -1,6 +1,6 @@
 """The steps of ``--resample``, in their order."""
 
-from seqcut.ingest.guess import axis, due_readings
+from seqcut.ingest.guess import axis, dating, due_readings
 from seqcut.ingest.steps.clean import bins
 from seqcut.ingest.steps.draft import CleaningStep, Guess
 
@@ -9,6 +9,7 @@ BINNING: tuple[CleaningStep, ...] = (
     bins.resolve_overlaps_and_duplicates,
     bins.merge_pivoted_rows,
     Guess("reading_step", due_readings.reading_step),
+    dating.check_dates_in_utc,
     bins.drop_repeated_readings,
     bins.zero_fill_readings,
     bins.refuse_totals_for_events,
