@@ -50,6 +50,7 @@ def test_no_later_value_changes_a_byte_of_train(cut, seed):
     options |= {"steps": 2, "id": "id", "split": str(border), "duplicates": draw.choice(["mean", "last"])}
     if "zero_fill" in options:
         options.pop("gaps", None)
+        options.setdefault("agg", "mean")  # A mean that skips absent zeros has to be asked for.
     options.pop("snap" if "resample" in options else "agg", None)
     if "snap" in options:
         frame["time"] += pd.to_timedelta([draw.randrange(1500) for _ in frame.index], "s")
