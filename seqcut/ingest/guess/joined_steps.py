@@ -117,6 +117,8 @@ def _step_of_joined_rows(table: LongTable) -> Step | None:
 
 def _is_convincing_step(step: Step, rows_on_step: int, table: LongTable) -> bool:
     """Return whether the table really has this ``step``, given that ``rows_on_step`` rows follow it."""
+    if step.unit == "business":  # A few events may well leave out the same weekdays.
+        return len(np.unique(table.time)) >= _FEWEST_ROWS_OF_ANOTHER_STEP
     if step.unit != "month":
         is_usual = step.nominal <= DAY or (step.nominal == WEEK and rows_on_step > 1)
         return is_usual or _is_beyond_chance(step, table)

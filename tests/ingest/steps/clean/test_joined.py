@@ -351,8 +351,10 @@ def test_events_that_are_stamped_at_the_end_of_their_days_match_those(joining):
     assert days(30)[stored(found, "marks")[:, 0] == 1].day.tolist() == [3, 4, 11, 20, 26]
 
 
-@pytest.mark.parametrize(("shops", "numbers"), [("p", [0, 9, 12, 22, 29, 32, 37, 40, 43]), ("pq", [0, 2, 5, 8])])
-def test_events_that_often_lie_three_days_apart_last_one_day(joining, shops, numbers):
+@pytest.mark.parametrize(
+    ("shops", "numbers"), [("p", [0, 9, 12, 22, 29, 32, 37, 40, 43]), ("pq", [0, 2, 5, 8]), ("p", [1, 4, 5, 6, 8, 11])]
+)
+def test_events_that_lie_evenly_by_chance_last_one_day(joining, shops, numbers):
     main = [{"date": day, "shop": shop, "v": 1} for shop in shops for day in days(50)]
     events = [{"date": day, "shop": shop, "promo": 1} for shop in shops for day in days(50)[numbers]]
     found = joining(main, events, id="shop", zero_fill="promo", known="promo")
