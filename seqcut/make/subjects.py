@@ -48,11 +48,12 @@ def warn_of_trained_subjects(table: Table, was_trained: Array, is_scored: Array)
 
 
 def _subjects(table: Table, ids: list[str]) -> Array:
-    """Return the subject of each of some series, which is its first id unless that is the label."""
-    names = table.roles.ids
-    if len(names) == 1 or names[0] in table.roles.labels:
+    """Return the subject of each of the series that have the ``ids``."""
+    names, subject_ids = table.roles.ids, table.roles.subject_ids()
+    if subject_ids == names:
         return np.array(ids, str)
-    return np.array([id_cells(each, len(names))[0] for each in ids], str)
+    place = names.index(subject_ids[0])
+    return np.array([id_cells(each, len(names))[place] for each in ids], str)
 
 
 def _have_one_label_each(table: Table, subjects: Array) -> bool:

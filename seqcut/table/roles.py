@@ -54,6 +54,15 @@ class Roles:
         """The columns of ``--id``, without the column of ``--group``."""
         return self.ids[1:] if self.grouped else self.ids
 
+    def subject_ids(self, passed_over: Names = ()) -> Names:
+        """Return the ids that name a subject, such as a patient: the first that is no label and not ``passed_over``.
+
+        A last id, such as a file's name, may recur under each label without being the same thing. So if no other is
+        left, it takes all ids to name a subject.
+        """
+        others = {name.casefold() for name in self.labels + passed_over}
+        return tuple(name for name in self.ids[:-1] if name.casefold() not in others)[:1] or self.ids
+
     @cached_property
     def scaled(self) -> Names:
         """The columns that the saved scaler scales."""

@@ -18,7 +18,7 @@ from seqcut.messages.notices import notice
 from seqcut.options.phrases import WEEKDAYS
 from seqcut.table.rows import LongTable, on_step
 from seqcut.time.axis import Axis, Clock
-from seqcut.time.step import COUNT, DAY, HOUR, WEEK, Step, on_anchor
+from seqcut.time.step import COUNT, DAY, HOUR, WEEK, Step, on_anchor, weekdays
 
 _FEWEST_READINGS_TO_OUTVOTE_EMPTY_ROWS = 10
 _LARGEST_SHARE_OF_STRAY_ROWS = 0.1
@@ -204,7 +204,7 @@ def _check_start_of_bins(text: str, bins: Step, origin: int, is_saved: bool) -> 
     """
     plain, _, anchor = text.partition("-")
     if bins.counts_weeks:
-        begins = f"weeks begin on the day of the first row, a {WEEKDAYS[(origin // DAY + 3) % 7]}"
+        begins = f"weeks begin on the day of the first row, a {WEEKDAYS[weekdays(np.array(origin))]}"
         if not (anchor or is_saved):
             notice(begins)
     else:

@@ -79,21 +79,16 @@ def key_of_the_label(tables: Linked, joined: Sequence[Schema], roles: Roles) -> 
     return None
 
 
-def _dealt_by(roles: Roles) -> Names:
-    """Return the ids by which ``--split-by series`` deals the series to the splits."""
-    return tuple(name for name in roles.ids[:-1] if name not in roles.labels)[:1] or roles.ids
-
-
 def subject_of_series(schema: Schema, roles: Roles, label_key: str | None) -> Subject | None:
     """Return the ``label_key``, or a column that is named like a subject, unless the series are dealt by it anyway."""
-    if label_key and (label_key,) != _dealt_by(roles):
+    if label_key and (label_key,) != roles.subject_ids():
         return Subject(label_key, has_the_label=True)
     names = [
         column.name
         for column in schema.columns
         if _SUBJECT_NAME.fullmatch(column.name) and column.name.casefold() != "id" and not column.tally.empty
     ]
-    if any((name,) == _dealt_by(roles) for name in names):
+    if any((name,) == roles.subject_ids() for name in names):
         return None
     return next((Subject(name) for name in names if name not in roles.labels + roles.static), None)
 
@@ -114,7 +109,7 @@ def refuse_subjects_of_several_series(data: TypedTable, subject: Subject, roles:
 
     found = np.unique(np.concatenate(list(passes.each(combinations, data.table.narrow_blocks()))), axis=0)
     subjects, has_one_subject_each = len(np.unique(found[:, 0])), len(np.unique(found[:, 1:], axis=0)) == len(found)
-    parts = np.unique(found[:, [0, *(1 + ids.index(each) for each in _dealt_by(roles))]], axis=0)
+    parts = np.unique(found[:, [0, *(1 + ids.index(each) for each in roles.subject_ids())]], axis=0)
     if (has_one_subject_each or subject.has_the_label) and _recur(subjects, len(parts)):
         fix = use("give", id=(name, *(each for each in ids if each != name)))
         raise FixableError(

@@ -180,15 +180,13 @@ def _subjects(table: Table, options: TableOptions, before: TrainedTimes | None) 
     if roles.grouped or len(roles.ids) == 1:
         is_present_and_trained = is_trained if series.numbers is None else is_trained[series.numbers]
         return np.arange(series.group.max() + 1), series.group[is_present_and_trained]
-    ids = [name.casefold() for name in roles.ids]
+    ids = [name.strip().casefold() for name in roles.ids]
     if options.split_by == "series":
         choosing = (phrases.condition(text, "").column for text in (options.val_where, options.test_where) if text)
-        passed_over = {name.casefold() for name in (*roles.labels, *choosing)}
-        first = next((place for place, name in enumerate(ids) if name not in passed_over), len(ids) - 1)
-        # A last id, such as a file's name, may recur under each label without being the same thing.
-        places = [first] if first < len(ids) - 1 else list(range(len(ids)))
+        names = roles.subject_ids(passed_over=tuple(choosing))
     else:
-        places = [ids.index(name.strip().casefold()) for name in options.split_by.split(",")]
+        names = tuple(options.split_by.split(","))
+    places = [ids.index(name.strip().casefold()) for name in names]
     numbered: dict[tuple[str, ...], int] = {}
 
     def subject_of(name: str) -> tuple[str, ...]:

@@ -25,7 +25,7 @@ from seqcut.table.provenance import LINE_BITS
 from seqcut.table.rows import LongTable
 from seqcut.time import dates, parts, time_of_day, zones
 from seqcut.time.axis import Clock
-from seqcut.time.step import DAY, HOUR, Step, months
+from seqcut.time.step import DAY, HOUR, Step, months, weekdays
 
 _EXAMINED_ROWS = 300  # the most rows of one timestamp whose text is read again
 _LONGEST_REACH = 1 << 18  # the most rows that are searched at once for the end of a timestamp
@@ -97,7 +97,7 @@ def _clocks_may_go_back(table: LongTable, row: int) -> bool:
     """Return whether the row lies in a night late in the week, in a month in which some place changes its clocks."""
     moment = table.wall(slice(row, row + 1))
     month = months(moment)[0] % 12 + 1
-    weekday = (moment[0] // DAY + 3) % 7  # Monday is 0, and 1970-01-01 was a Thursday.
+    weekday = weekdays(moment)[0]
     hour = moment[0] % DAY // HOUR
     return bool(weekday >= 3 and (hour <= 3 or hour == 23) and month in (2, 3, 4, 9, 10, 11))
 

@@ -14,13 +14,12 @@ from seqcut.ingest.guess import dating
 from seqcut.ingest.steps.clean import cells
 from seqcut.ingest.steps.clean.carried import carried_columns, with_changes_between_rows
 from seqcut.ingest.steps.clean.moment import rows_at
-from seqcut.ingest.steps.clean.repeats import aggregates, refuse_mean_of_absent_zeros
+from seqcut.ingest.steps.clean.repeats import aggregates, refuse_mean_of_absent_zeros, without_an_aggregate
 from seqcut.ingest.steps.draft import Combining, Draft, Find, Joined, Match, TableInfo
 from seqcut.messages.errors import SeqcutError, UsageError
 from seqcut.messages.hints import drop, use
 from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing, quote
-from seqcut.options import phrases
 from seqcut.options.table import UNLIMITED, Names, TableOptions
 from seqcut.table.rows import LongTable
 from seqcut.time import zones
@@ -83,9 +82,8 @@ def _aggregates_of_finer_tables(draft: Draft) -> dict[str, str]:
         if options.agg and not options.resample:
             raise UsageError("--agg says how to combine rows, and no joined table is finer than the input", drop("agg"))
         return {}
-    asked = {name.casefold() for name, _ in map(phrases.aggregate, options.agg)}
-    without_agg = [name for name in columns if name.casefold() not in asked and name not in info.roles.coded]
-    if without_agg and not options.resample and "" not in asked:
+    without_agg = [name for name in without_an_aggregate(columns, options.agg) if name not in info.roles.coded]
+    if without_agg and not options.resample:
         if draft.is_applied:  # The dataset was made without --agg, so it took the row at the start of each step.
             return {}
         raise _no_aggregate_error(info, without_agg[0])

@@ -196,11 +196,16 @@ def collapsed(block: LongTable, how: str | list[str]) -> LongTable:
     return replace(kept, values=result)
 
 
+def without_an_aggregate(columns: Sequence[str], agg: Sequence[str]) -> list[str]:
+    """Return those of some ``columns`` for which the texts of ``--agg`` ask for no aggregate."""
+    asked = {name.casefold() for name, _ in map(phrases.aggregate, agg)}
+    return [] if "" in asked else [name for name in columns if name.casefold() not in asked]
+
+
 def refuse_mean_of_absent_zeros(draft: Draft, columns: Sequence[str]) -> None:
     """Refuse to average those of some ``columns`` by default in which an absent row means 0."""
-    asked = {name.casefold() for name, _ in map(phrases.aggregate, draft.options.agg)}
-    unasked = [name for name in columns if name in draft.info.roles.zeroed and name.casefold() not in asked]
-    if unasked and "" not in asked and not draft.follows_a_dataset:
+    unasked = [name for name in without_an_aggregate(columns, draft.options.agg) if name in draft.info.roles.zeroed]
+    if unasked and not draft.follows_a_dataset:
         raise SeqcutError(
             f"an absent row means 0 in {quote(unasked[0])}, and a bin's mean would count only the rows that are there",
             add(agg=f"{unasked[0]}=sum"),
