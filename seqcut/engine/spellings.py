@@ -26,6 +26,11 @@ def plain_word(word: str) -> str:
     return re.sub(r"^([+-]?\d+)[.,]0*$", r"\1", word)
 
 
+def in_one_case(word: str) -> str:
+    """Return a word without regard to letter case. A single letter keeps its case, since T and t are two quantities."""
+    return word if len(word) == 1 else word.casefold()
+
+
 def matched(words: Sequence[str], known: Sequence[str], numbers: bool = False, any_case: bool = False) -> Array:
     """Return the index of each word in ``known``, or -1 for a word that matches none.
 

@@ -177,6 +177,7 @@ class SavedAxis(TypedDict):
     origin: int | None
     anchor: NotRequired[Literal["first", "last"]]
     closes_at_midnight: NotRequired[bool]
+    date_separator: NotRequired[str]
 
 
 class LikeRecipe(Record, frozen=True):

@@ -32,7 +32,9 @@ def check_values(roles: Roles) -> None:
             else:
                 among = " among the features, targets, known or static"
             message = f"{flag} names {quote(wrong[0])}, which is a label, a category or unused"
-            raise UsageError(message, f"give {flag} a column of numbers{among}")
+            raise UsageError(
+                message, _instead_of_zeros(wrong[0], roles, flag), f"give {flag} a column of numbers{among}"
+            )
     for name, _ in roles.delayed:
         if name not in roles.features + roles.targets:
             if name in roles.known:
@@ -47,3 +49,12 @@ def check_values(roles: Roles) -> None:
             f"--scale-by window scales a target by its inputs, and {quote(non_features[0])} is no feature",
             use("add it to", "features"),
         )
+
+
+def _instead_of_zeros(name: str, roles: Roles, flag: str) -> str:
+    """Return what to do about a label or a category that ``--zero-fill`` names, or else nothing."""
+    if flag != "--zero-fill" or name not in roles.labels + roles.coded:
+        return ""
+    if name in roles.labels:
+        return "list the other cases in its file too, with their label, such as 0"
+    return "write 1 in place of each word, if they are the names of holidays or the like"

@@ -89,6 +89,7 @@ class JoinSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     sep: str | None = None  # under which its numbers had the marks that ``Spelling`` lists
     has_plain_dates: bool = False  # whether its rows stood for days or longer, and had no time of day
     weekday: int | None = None  # on which all its rows were dated, if they stood for weeks; Monday is 0
+    has_no_offsets: bool = False  # whether nothing said on which clock its times were
 
     @property
     def own_columns(self) -> Names:

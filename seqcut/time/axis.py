@@ -23,6 +23,7 @@ class Clock:
     order: str | None = None  # dmy, mdy or ymd: the order of the fields of a date such as 01/02/03
     numbers: str | None = None  # how a numeric column was read, such as counter, epoch-s or excel
     closes_at_midnight: bool = False  # whether 00:00 was written for the end of its date
+    date_separator: str | None = None  # what stood between the fields that have an ``order``
 
 
 @dataclass(frozen=True)
@@ -56,14 +57,12 @@ class Axis:
             step["open_days"] = list(self.step.open_days)
         saved = asdict(self.clock) | {"step": step, "regular": self.regular, "origin": self.origin}
         saved["anchor"] = self.anchor
-        optional = ("anchor", "closes_at_midnight")
+        optional = ("anchor", "closes_at_midnight", "date_separator")
         return {name: value for name, value in saved.items() if value or name not in optional}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
-        clock = Clock(
-            saved["kind"], saved["zone"], saved["order"], saved["numbers"], saved.get("closes_at_midnight", False)
-        )
+        clock = msgspec.convert(saved, Clock)
         return cls(clock, msgspec.convert(saved["step"], Step), saved["regular"], saved["origin"], saved.get("anchor"))
 
 

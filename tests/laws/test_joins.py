@@ -192,8 +192,16 @@ def as_they_stood(job, readings, joined, window):
     return there, {key: cell for key, cell in joined.items() if job.is_known or key[1].stop <= moment}
 
 
+def merges_two_hours(job, readings):
+    """Return whether the hour that the clocks repeat becomes one bin, since the input stamps both alike."""
+    stamps = {(shop, *STAMPS[job.export.stamp](period).values()) for shop, period in readings}
+    return job.is_binned and not job.has_zone and len(stamps) < len(readings)
+
+
 def joins(job):
     readings, joined = tables_of(job)
+    if job.step == "h" and merges_two_hours(job, readings):
+        raise Refused("a bin of two hours has no one right price")
     with may_be_refused():
         dataset = seqcut.split(write_both(job, job.export, readings, joined), out="dataset", **options_of(job))
     assert_right_prices(job, dataset, "train", readings, joined)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import seqcut
-from tests.helpers import hourly, panel
+from tests.helpers import assert_same, hourly, panel
 
 RANDOM = np.random.default_rng(0)
 
@@ -455,3 +455,34 @@ def test_check_finds_a_class_of_new_rows_that_the_dataset_lacks(cut):
     dataset = cut(rows.merge(outcomes), id="account", label_column="died", steps=3)
     assert "classes that training lacks" not in str(dataset.apply(rows.merge(outcomes)).check())
     assert "classes that training lacks" in str(dataset.apply(rows.assign(died=2)).check())
+
+
+@pytest.mark.parametrize("dropped", [[], ["date"]])
+def test_the_key_of_the_label_may_come_from_an_earlier_join(cut, refusal, saved, dropped):
+    rows, outcomes = stays()
+    rows = rows.assign(encounter=np.arange(600) + 1000).drop(columns=dropped)
+    absent = pd.DataFrame({"encounter": np.arange(900) + 5000, "account": np.arange(900) + 5000})
+    accounts = saved(pd.concat([rows[["encounter", "account"]], absent]))
+    options = {"join": [accounts, saved(outcomes)], "label_column": "died", "mode": "rows"}
+    message = refusal(rows.drop(columns="account"), **options)
+    assert "the 60 values" in message and "--id account" in message
+    dataset = cut(rows.drop(columns="account"), **options, id="account")
+    assert not set(dataset.arrays("train")["series"]) & set(dataset.arrays("test")["series"])
+
+
+@pytest.mark.parametrize("name", ["status_date", "date"])
+def test_the_date_of_an_outcome_does_not_become_the_time(cut, saved, name):
+    rows, outcomes = stays()
+    rows = rows[::10].drop(columns="date")
+    dates = pd.Timestamp("2024-06-01") - pd.to_timedelta(outcomes["died"] * 100 + np.arange(60), "D")
+    options = {"label_column": "died", "mode": "rows"}
+    found = cut(rows, join=saved(outcomes.assign(**{name: dates})), **options)
+    expected = cut(rows, join=saved(outcomes), **options)
+    for split in ("train", "test"):
+        assert_same(found.arrays(split), expected.arrays(split))
+
+
+def test_dated_visits_are_not_matched_with_the_date_of_their_outcome(refusal, saved):
+    rows, outcomes = stays()
+    outcomes["status_date"] = pd.date_range("2024-03-01", periods=60)
+    assert "--id account" in refusal(rows, join=saved(outcomes), label_column="died", mode="rows")

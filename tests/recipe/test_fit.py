@@ -97,3 +97,17 @@ def test_a_column_with_no_training_value_is_refused(refusal):
     frame = hourly(100)
     frame.loc[:80, "b"] = np.nan
     assert 'no training row has a value in "b"' in refusal(frame, steps=2)
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes", "codes"),
+    [
+        (["Yes", "no", "yes", "No", "YES"], ["No", "YES"], [1, 0, 1, 0, 1]),
+        (list("aAbAa"), list("Aab"), [1, 0, 2, 0, 1]),
+    ],
+)
+def test_a_label_is_one_class_in_any_letter_case_unless_it_is_a_letter(cut, labels, classes, codes):
+    rows = hourly(20).assign(label=labels * 4)
+    dataset = cut(rows, label_column="label", mode="rows", split="1")
+    assert dataset.manifest["classes"] == classes
+    assert dataset.apply(rows).arrays("test")["y"].tolist() == codes * 4

@@ -16,7 +16,7 @@ from seqcut.messages.wording import quote
 from seqcut.table.provenance import LINE_BITS
 from seqcut.table.rows import LongTable
 from seqcut.time import dates
-from seqcut.time.step import WEEK
+from seqcut.time.step import WEEK, Step
 
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _SWAPPED = {"dmy": "mdy", "mdy": "dmy"}
@@ -81,20 +81,34 @@ def order_of_fields(
     return _order_with_fewer_gaps(ambiguous, cell_of)
 
 
-def refuse_a_swapped_order(ambiguous: AmbiguousDates, saved: str, cell_of: Callable[[int], tuple[str, str]]) -> None:
-    """Refuse new rows, less than a month apart, whose dates lie closer together if day and month are swapped.
+def refuse_a_swapped_order(
+    ambiguous: AmbiguousDates,
+    saved: str | None,
+    step: Step | None,
+    looks_otherwise: bool,
+    cell_of: Callable[[int], tuple[str, str]],
+) -> None:
+    """Refuse new rows whose dates lie closer together if day and month are swapped, unless the ``step`` is long.
 
-    The first ten days of a month would otherwise be read as one day in each of ten months.
+    The first ten days of a month would otherwise be read as one day in each of ten months. If the table
+    ``looks_otherwise`` than the dataset's did, a single day is refused too, and so is a table without a ``step``.
     """
-    other = _SWAPPED.get(saved)
-    if not other or not (ambiguous.exists[saved] & ambiguous.exists[other]).all():
+    if saved not in _SWAPPED or (step and step.nominal > WEEK):
         return
-    if np.ptp(ambiguous.midnights[other]) < np.ptp(ambiguous.midnights[saved]):
+    other = _SWAPPED[saved]
+    as_saved, swapped = ambiguous.midnights[saved], ambiguous.midnights[other]
+    if not (ambiguous.exists[saved] & ambiguous.exists[other]).all() or np.array_equal(as_saved, swapped):
+        return
+    if looks_otherwise:
+        seems_swapped = np.ptp(swapped) <= np.ptp(as_saved)
+    else:
+        seems_swapped = step and np.ptp(swapped) < np.ptp(as_saved)
+    if seems_swapped:
         where, cell = cell_of(0)
         raise SeqcutError(
             f"{where}: the dataset's dates were {_ORDERS[saved]}, and those like {quote(cell)} seem {_ORDERS[other]}",
             add(dayfirst=other == "dmy").when("they are"),
-            add(dayfirst=saved == "dmy").when("the rows really lie months apart"),
+            add(dayfirst=saved == "dmy").when("they are not"),
         )
 
 

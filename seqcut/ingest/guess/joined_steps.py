@@ -13,6 +13,7 @@ from seqcut.options.table import Names
 from seqcut.table.rows import LongTable, distances, has_plain_dates, is_dated_by_period_ends, on_step
 from seqcut.table.settings import JoinSettings
 from seqcut.time.axis import Clock
+from seqcut.time.numbers import EPOCHS
 from seqcut.time.period_ends import period_starts
 from seqcut.time.step import DAY, WEEK, Step, month_start, months, weekdays
 
@@ -23,23 +24,33 @@ _FEWEST_ROWS_OF_ANOTHER_STEP = 10
 
 def join_settings(columns: Names, time: Names, clock: Clock, table: LongTable | None) -> JoinSettings:
     """Return how a joined table is to be understood. ``table`` holds its rows as sorted series, if they have dates."""
-    if table is None or not (step := _step_of_joined_rows(table)):
+    if table is None:
         return JoinSettings(columns, time, None, clock)
-    wall, edges = table.wall(slice(None)), table.series_edges()
-    never_pauses = False
-    if step.unit in ("instant", "wall") and 5 * on_step(table, step) >= 4 * (len(table) - len(edges) + 1):
-        series = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
-        spans, intervals = wall[edges[1:] - 1] - wall[edges[:-1]], np.full(len(edges) - 1, step.size)
-        never_pauses = step.size < DAY and not pauses_of_each(replace(table, series=series), intervals, spans)
+    has_no_offsets = table.offset is None and clock.numbers not in EPOCHS
+    if not (step := _step_of_joined_rows(table)):
+        return JoinSettings(columns, time, None, clock, has_no_offsets=has_no_offsets)
     return JoinSettings(
         columns,
         time,
         step,
         clock,
-        never_pauses,
+        never_pauses(table, step),
         has_plain_dates=has_plain_dates(table, step),
         weekday=_weekday(table, step),
+        has_no_offsets=has_no_offsets,
     )
+
+
+def never_pauses(table: LongTable, step: Step) -> bool:
+    """Return whether sorted series have a row at nearly every ``step`` of under a day, also at night."""
+    wall, edges = table.wall(slice(None)), table.series_edges()
+    if step.unit not in ("instant", "wall") or step.size >= DAY:
+        return False
+    if 5 * on_step(table, step) < 4 * (len(table) - len(edges) + 1):
+        return False
+    series = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+    spans, intervals = wall[edges[1:] - 1] - wall[edges[:-1]], np.full(len(edges) - 1, step.size)
+    return not pauses_of_each(replace(table, series=series), intervals, spans)
 
 
 def _weekday(table: LongTable, step: Step | None) -> int | None:

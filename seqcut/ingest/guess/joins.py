@@ -100,7 +100,7 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: S
             link = Link(shared, gives_time=True)
             awaits_time = False
         else:
-            other_time = _time_of_joined_table(other, shared, options, settings)
+            other_time = _time_of_joined_table(other, shared, options, settings, time.dated)
             _refuse_unread_dates(other, other_time, time, settings)
             link, time = _link_of(schema, time, other, other_time, options)
         _refuse_if_unlinked(link, schema, other)
@@ -192,7 +192,7 @@ def _link_of(
 
 
 def _time_of_joined_table(
-    other: Schema, shared: Names, options: TableOptions, saved: JoinSettings | None
+    other: Schema, shared: Names, options: TableOptions, saved: JoinSettings | None, input_has_dates: bool
 ) -> TimeColumns:
     """Return the time columns of the joined table ``other``. ``shared`` names the columns that it is matched on."""
     names = issue_columns(other, options)
@@ -206,23 +206,32 @@ def _time_of_joined_table(
         time = time_columns(
             other, replace(options, time=(), time_format=None, wide=None, independent_rows=False), taken
         )
-    if time.dated and len(time.names) == 1 and _date_describes_key(other, time.names[0], shared, options):
+    if (
+        time.dated
+        and len(time.names) == 1
+        and _date_describes_key(other, time.names[0], shared, options, input_has_dates)
+    ):
         return TimeColumns()
     return time
 
 
-def _date_describes_key(other: Schema, date_name: str, shared: Names, options: TableOptions) -> bool:
+def _date_describes_key(
+    other: Schema, date_name: str, shared: Names, options: TableOptions, input_has_dates: bool
+) -> bool:
     """Return whether a joined table's column of dates is a fact about each key, such as a store's opening day.
 
-    Such a column is not the table's time. The sign of it is that the table has one row for each key.
+    Such a column is not the table's time. The sign of it is that the table has one row for each key. The date of
+    an outcome would give the label away, so it never becomes the input's time.
     """
     if date_name in shared:
         return False
-    if date_name.casefold() in ("date", "time", "timestamp", "datetime", "week", "month", "day"):
+    has_the_label = any(map(other.find, options.label_column))
+    is_named_time = date_name.casefold() in ("date", "time", "timestamp", "datetime", "week", "month", "day")
+    if is_named_time and (input_has_dates or not has_the_label):
         return False
     keys = list(zip(*(other.need(name).sample for name in shared), strict=True))
     ids = [name.casefold() for name in (*options.id, options.group or "")]
     keys_are_ids = all(name.casefold() in ids or is_named_like_an_id(name) for name in shared)
     one_row_each = bool(keys) and len(set(keys)) == len(keys)
     has_empty_cells = not set(other.need(date_name).sample).isdisjoint(other.markers)
-    return one_row_each and (keys_are_ids or has_empty_cells or not hints_at_time(date_name))
+    return one_row_each and (has_the_label or keys_are_ids or has_empty_cells or not hints_at_time(date_name))

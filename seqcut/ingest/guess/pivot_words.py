@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from seqcut.engine.spellings import in_one_case
 from seqcut.ingest.formats.folders import natural
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
@@ -18,8 +19,8 @@ def pivot_words(name: str, texts: Iterable[str], options: TableOptions, saved: N
     The words that ``--where`` excludes are left out.
     """
     # Of several spellings of one word, the saved one is kept, or else the first in the order of the alphabet.
-    spellings = {_normal_form(word): word for word in sorted(filter(None, texts), reverse=True)}
-    saved_forms = set(map(_normal_form, saved))
+    spellings = {in_one_case(word): word for word in sorted(filter(None, texts), reverse=True)}
+    saved_forms = set(map(in_one_case, saved))
     words = [*saved, *(word for form, word in spellings.items() if form not in saved_forms)]
     for test in (phrases.condition(text, "--where") for text in options.where):
         if test.column.casefold() == name.casefold():
@@ -33,12 +34,7 @@ def pivot_words(name: str, texts: Iterable[str], options: TableOptions, saved: N
     return tuple(sorted(sorted(words), key=natural))
 
 
-def _normal_form(word: str) -> str:
-    """Return a word without regard to letter case. A single letter keeps its case, since T and t are two quantities."""
-    return word if len(word) == 1 else word.casefold()
-
-
 def word_finder(words: Sequence[str]) -> Callable[[str], str | None]:
     """Return a function that gives the one of the ``words`` that a text stands for, or None."""
-    by_form, exact = {_normal_form(word): word for word in words}, set(words)
-    return lambda text: text if text in exact else by_form.get(_normal_form(text))
+    by_form, exact = {in_one_case(word): word for word in words}, set(words)
+    return lambda text: text if text in exact else by_form.get(in_one_case(text))

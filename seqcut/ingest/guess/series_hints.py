@@ -74,7 +74,7 @@ def key_of_the_label(tables: Linked, joined: Sequence[Schema], roles: Roles) -> 
     link, other = tables.links[number - 1], joined[number - 1]
     for name in () if link.time else link.on:
         cells = other.need(name).sample
-        if len(set(cells)) == len(cells) >= _FEWEST_LABELLED_SUBJECTS and not tables.table_number(name):
+        if len(set(cells)) == len(cells) >= _FEWEST_LABELLED_SUBJECTS:
             return name
     return None
 
@@ -162,7 +162,7 @@ def check_rows_of_labelled_subjects(data: TypedTable, name: str, is_asked_for: b
 
     If a flag asks for that division, there is only a warning.
     """
-    subjects = len(data.key_words[name])
+    subjects = _count_values(data, name)
     if not _recur(subjects, len(data.table)):
         return
     error = _subjects_error(data, name, subjects)
@@ -184,6 +184,14 @@ def _subjects_error(data: TypedTable, name: str, subjects: int) -> FixableError:
     )
     keep = add(id="none").when("a model may know them")
     return FixableError(message, fix.then("to keep each in one split"), keep, fix=fix)
+
+
+def _count_values(data: TypedTable, name: str) -> int:
+    """Return how many values a column of keys has. A joined table may list further ones, which no row has."""
+    keys, place = data.table.keys, list(data.key_words).index(name)
+    assert keys is not None
+    found = passes.each(lambda block: np.unique(keys[block][:, place]), data.table.narrow_blocks())
+    return len(np.unique(np.concatenate(list(found))))
 
 
 def _count_blocks(data: TypedTable, name: str) -> int:

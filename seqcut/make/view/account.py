@@ -238,13 +238,16 @@ def _advice_for_missing_cells(
 
 
 def _advice_for_lists_of_events(names: list[str], recipe: Recipe) -> list[Advice]:
-    """Return the hint to fill with zeros, for each of some columns that is a known number and is joined by time."""
+    """Return the hint to fill with zeros, for each of some columns that is known and is joined by time."""
     roles = recipe.roles
     joined = {name for join in recipe.settings.joins if join.time for name in join.own_columns}
     return [
-        use("give", zero_fill=(*roles.zeroed, name)).when("no row means 0, as in a list of holidays")
+        use(
+            "write 1 in place of each word, and give" if name in roles.coded else "give",
+            zero_fill=(*roles.zeroed, name),
+        ).when("no row means 0, as in a list of holidays")
         for name in names
-        if name in joined and name in roles.known and name not in roles.coded
+        if name in joined and name in roles.known
     ]
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
-from seqcut.engine.spellings import matched, plain_word, recoded
+from seqcut.engine.spellings import in_one_case, matched, plain_word, recoded
 from seqcut.engine.words import ranked
 from seqcut.messages.errors import SeqcutError
-from seqcut.messages.notices import warn
+from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import listing, quote
 from seqcut.options.table import TableOptions
 from seqcut.recipe.earlier import Earlier
@@ -100,6 +100,16 @@ def _vocabulary(table: Table, training: Training, name: str, known: list[str]) -
     # Files that are stacked may write one category in two ways.
     spellings = {plain_word(word): word for word in reversed(ranked(words, used)[0])}
     seen = sorted(spellings.values())
+    if name in roles.labels:
+        seen = _one_spelling_of_each_class(seen, known)
     return known + [
         word for word, place in zip(seen, matched(seen, known, numbers=True, any_case=True), strict=True) if place < 0
     ]
+
+
+def _one_spelling_of_each_class(words: list[str], known: list[str]) -> list[str]:
+    """Return the sorted ``words`` without those that repeat an earlier one in another letter case, as yes does Yes."""
+    firsts = {in_one_case(word): word for word in reversed(words)}
+    if others := [word for word in words if firsts[in_one_case(word)] != word and word not in known]:
+        notice(f"took labels that differ only in letter case for one class: {listing(others)}")
+    return sorted(firsts.values())

@@ -18,7 +18,7 @@ def with_changes_between_rows(table: LongTable, draft: Draft) -> LongTable:
     """Return the table in which each empty known cell has the latest joined value since the row before it.
 
     A price that changes on a closed Sunday would otherwise be lost. The first row of a series looks back for
-    ``--max-fill`` steps.
+    ``--max-fill`` steps. If a joined row holds for longer than a day, none is lost later, so only the first rows look.
     """
     for number, other in enumerate(draft.info.joined):
         if draft.joins and (names := carried_columns(other, draft)):
@@ -30,10 +30,12 @@ def _with_latest_values(table: LongTable, draft: Draft, other: Joined, names: li
     """Do the work of ``with_changes_between_rows`` for the columns ``names`` of one joined table."""
     places, joined_places = draft.info.roles.places(names), [other.columns.index(name) for name in names]
     reach = min(draft.options.max_fill * draft.axis.step.nominal, _LONGEST_REACH)
+    lasts_longer = bool(other.step and other.step.nominal > DAY)
 
     def of_block(block: slice) -> Array:
         values = table.values[block].copy()
-        empty = np.flatnonzero(np.isnan(values[:, places]).any(axis=1))
+        is_empty = np.isnan(values[:, places]).any(axis=1)
+        empty = np.flatnonzero(is_empty & opens(block, table.series) if lasts_longer else is_empty)
         if not len(empty):
             return values
         rows, is_first = block.start + empty, opens(block, table.series)[empty]
@@ -48,11 +50,11 @@ def _with_latest_values(table: LongTable, draft: Draft, other: Joined, names: li
 
 
 def carried_columns(other: Joined, draft: Draft) -> list[str]:
-    """Return the known columns that are carried forward, of a table whose rows hold for a day or less."""
+    """Return the known columns of a joined table that are carried forward."""
     roles = draft.info.roles
     if draft.options.missing != "ffill" or draft.settings.is_of_an_early_release:
         return []
-    if not other.timed or other.history or (other.step and other.step.nominal > DAY) or draft.clock.kind != "dates":
+    if not other.timed or other.history or draft.clock.kind != "dates":
         return []
     is_combined = not draft.combining.by_column.keys().isdisjoint(other.columns)
     return [] if is_combined else [name for name in other.columns if name in roles.known and name not in roles.zeroed]

@@ -42,12 +42,12 @@ def look_up_joined_values(draft: Draft) -> Draft:
     past_rows = int((rows_at(table, draft.at[0]) - table.series_edges()[:-1]).sum()) if draft.at else len(table)
     for other, count in zip(info.joined, recounted, strict=True):
         unmatched, among = other.unmatched if count is None else (count, max(past_rows, 1))
-        # A few new rows may well have no promotion, which is 0 without a row, nor yet a figure for their own month.
-        # Nor need they have a label yet, or a change of price.
-        optional = {*info.roles.zeroed, *info.roles.lagged, *info.roles.labels, *carried_columns(other, draft)}
-        may_match_none = draft.is_applied and bool(other.columns) and set(other.columns) <= optional
-        _report_unmatched(draft, other, unmatched, None if may_match_none else among)
+        if unmatched >= among and not _may_match_no_row(other, draft):
+            raise _no_match_error(draft, other)
+        if not _is_all_lagged(other, draft):
+            _report_unmatched(draft, other, unmatched)
         if unmatched:
+            _refuse_filling_a_list_of_events(draft, other)
             _warn_of_stale_features(draft, other)
     return replace(draft, rows=with_changes_between_rows(table, draft))
 
@@ -61,7 +61,29 @@ def lag_coarser_features(draft: Draft) -> Draft:
     if not (draft.joins and info.roles.lagged):
         return draft
     find = draft.joins.finder(draft.rows, draft.axis, draft.combining)
-    return replace(draft, rows=_with_completed_periods(draft.rows, info, draft.axis, find), info=info)
+    draft = replace(draft, info=info)
+    rows = _with_completed_periods(draft.rows, info, draft.axis, find)
+    for other in info.joined:
+        if _is_all_lagged(other, draft):
+            _report_unmatched(draft, other, _count_of_empty_rows(rows, draft, other.columns))
+    return replace(draft, rows=rows)
+
+
+def _is_all_lagged(other: Joined, draft: Draft) -> bool:
+    """Return whether a row needs no match of its own time in a table, since all its columns come from earlier rows."""
+    lagged = draft.info.roles.lagged if draft.is_applied else _features_to_lag(other, draft.info, draft.axis)
+    return bool(other.columns) and set(other.columns) <= set(lagged)
+
+
+def _count_of_empty_rows(table: LongTable, draft: Draft, names: Names) -> int:
+    """Return how many rows before the moment of ``--at`` have no value in any of the columns ``names``."""
+    places = draft.info.roles.places(names)
+
+    def are_empty(block: slice) -> Array:
+        is_empty = np.all(np.isnan(table.values[block][:, places]), axis=1)
+        return is_empty & (table.time[block] < draft.at[0]) if draft.at else is_empty
+
+    return passes.count(are_empty, table.blocks())
 
 
 def _with_finer_tables_noted(draft: Draft) -> Draft:
@@ -69,7 +91,7 @@ def _with_finer_tables_noted(draft: Draft) -> Draft:
     if not (by_column := _aggregates_of_finer_tables(draft)):
         return draft
     name = next(other.name for other in draft.info.joined if not by_column.keys().isdisjoint(other.columns))
-    if set(by_column.values()) - {"first"}:
+    if set(by_column.values()) - {"first"} or draft.settings.has_plain_dates:
         draft = dating.with_stamps_checked(draft, name)
     return replace(draft, combining=Combining(by_column, dating.are_dated_by_their_ends(draft, name)))
 
@@ -144,22 +166,50 @@ def _with_joined_values(draft: Draft, find: Find) -> tuple[LongTable, list[int |
     return replace(table, values=columns["values"]), recounted
 
 
-def _report_unmatched(draft: Draft, other: Joined, unmatched: int, total: int | None) -> None:
-    """Report and count the rows without a match in a joined table. If none of all ``total`` rows matches, refuse it."""
+def _may_match_no_row(other: Joined, draft: Draft) -> bool:
+    """Return whether a table is of use although none of the rows has a match in it.
+
+    A few new rows may well have no promotion, which is 0 without a row, nor yet a figure for their own month. Nor need
+    they have a label yet, or a change of price.
+    """
     roles = draft.info.roles
-    if total is not None and unmatched >= total:
-        may_list_closed_days = other.timed and draft.axis.step.closed and roles.targets
-        zeroed = tuple(dict.fromkeys(roles.zeroed + other.columns + roles.targets))
-        raise SeqcutError(
-            f"no row has a match in {other.name} on {listing(other.keys)}",
-            "check that they are written alike in both",
-            use("give", zero_fill=zeroed).when("it lists days that have no row") if may_list_closed_days else "",
-            use("give", "resample").when("it lists events at other times") if other.timed and not other.step else "",
-            "change a name in one of the files, if it is shared by chance",
-        )
+    optional = {*roles.zeroed, *roles.lagged, *roles.labels, *carried_columns(other, draft)}
+    return draft.is_applied and bool(other.columns) and set(other.columns) <= optional
+
+
+def _no_match_error(draft: Draft, other: Joined) -> SeqcutError:
+    roles = draft.info.roles
+    may_list_closed_days = other.timed and draft.axis.step.closed and roles.targets
+    zeroed = tuple(dict.fromkeys(roles.zeroed + other.columns + roles.targets))
+    return SeqcutError(
+        f"no row has a match in {other.name} on {listing(other.keys)}",
+        "check that they are written alike in both",
+        use("give", zero_fill=zeroed).when("it lists days that have no row") if may_list_closed_days else "",
+        use("give", "resample").when("it lists events at other times") if other.timed and not other.step else "",
+        "change a name in one of the files, if it is shared by chance",
+    )
+
+
+def _report_unmatched(draft: Draft, other: Joined, unmatched: int) -> None:
+    """Report and count the rows without a match in a joined table."""
     if unmatched:
         notice(f"{counted(unmatched, 'row')} without a match in {other.name} on {listing(other.keys)}")
         draft.counts["unmatched_rows"] += unmatched
+
+
+def _refuse_filling_a_list_of_events(draft: Draft, other: Joined) -> None:
+    """Refuse to fill a column that is 1 in all joined rows. Every day would become a holiday."""
+    roles = draft.info.roles
+    if draft.follows_a_dataset or not other.timed or draft.options.missing not in ("ffill", "mean"):
+        return
+    for name, values in zip(other.columns, other.table.values.T, strict=True):
+        is_filled = name in roles.known + roles.features and name not in roles.zeroed + roles.coded
+        if is_filled and (values == 1).all():
+            raise SeqcutError(
+                f"{quote(name)} is 1 in all rows of {other.name}, so filling it would make it 1 at all other times too",
+                use("give", zero_fill=(*roles.zeroed, name)).when("no row means 0, as in a list of holidays"),
+                f"add the rows of {other.name} in which it has another value",
+            )
 
 
 def _warn_of_stale_features(draft: Draft, other: Joined) -> None:
@@ -201,14 +251,18 @@ def _coarser_features(info: TableInfo, axis: Axis) -> Names:
     """
     lagged: list[str] = []
     for other in info.joined:
-        features = [name for name in other.columns if name in info.roles.features]
-        if features and _is_coarser(other, axis) and not other.history:
+        if features := _features_to_lag(other, info, axis):
             notice(
                 f"{other.name} has a step of {other.step}, so {listing(features)} come from the last completed period",
                 use("give", known=(*info.roles.known, *features)).when("they are set in advance"),
             )
             lagged += features
     return tuple(lagged)
+
+
+def _features_to_lag(other: Joined, info: TableInfo, axis: Axis) -> list[str]:
+    is_lagged = _is_coarser(other, axis) and not other.history
+    return [name for name in other.columns if is_lagged and name in info.roles.features]
 
 
 def _with_completed_periods(table: LongTable, info: TableInfo, axis: Axis, find: Find) -> LongTable:

@@ -141,13 +141,6 @@ class Lookup:
             ends.append(np.searchsorted(index.places, wanted, side="right"))
         return ends[0], ends[1], index
 
-    @cached_property
-    def ends_of_keys(self) -> tuple[Array, Array]:
-        """The earliest and the latest row of each combination of keys."""
-        in_order = self._keys.in_order
-        is_first = changes(self._keys.numbers[in_order])
-        return in_order[is_first], in_order[np.roll(is_first, -1)]
-
     def duplicate_of(self, row: int) -> int:
         """Return another row that has the same keys as ``row`` and, in a timed table, the same time."""
         is_same = self._keys.numbers == self._keys.numbers[row]

@@ -187,11 +187,10 @@ def _combined_over_the_step(
     """Return, for each of ``times``, the aggregate of the joined rows in the step that starts at that time.
 
     Missing cells of the ``zeroed`` columns count as 0. A sum that lacks readings is missing, and so is any aggregate of
-    a step in which the joined table begins or ends.
+    a step in which the joined table begins, or in which the column ends.
     """
-    if join.holds_for_weeks:  # A week that runs on into the next step belongs to that one, whose values it shows.
-        assert join.settings.step
-        earlier = join.settings.step.size - DAY // 2  # Half a day allows for a change of the clocks.
+    if join.whole_days:  # A day or a week that runs on into the next step belongs to that one, whose values it shows.
+        earlier = join.whole_days * DAY - DAY // 2  # Half a day allows for a change of the clocks.
         times, stops = (times[0] - earlier, times[1]), (stops[0] - earlier, stops[1])
     rows, counts, is_ambiguous = join.lookup.between(join.codes(keys, join.link.on), times, stops)
     if is_ambiguous.any():
@@ -214,27 +213,8 @@ def _combined_over_the_step(
             values[has_rows, place] = np.where(
                 combined(cells, firsts, "count")[:, 0] < due[has_rows], np.nan, values[has_rows, place]
             )
-    is_partial = _begins_or_ends_within(join, rows, counts, times, stops)
-    must_be_whole = np.array([name not in zeroed and combined_by[name] != "first" for name in names])
-    values[np.ix_(is_partial, must_be_whole)] = np.nan
+    if join.ends:
+        is_partial = join.ends.lie_within(rows, counts, times, stops, join.lookup.compares_instants(times))
+        must_be_whole = np.array([name not in zeroed and combined_by[name] != "first" for name in names])
+        values[is_partial & must_be_whole] = np.nan
     return Match(values, has_rows)
-
-
-def _begins_or_ends_within(join: Join, rows: Array, counts: Array, times: Times, stops: Times) -> Array:
-    """Return which steps hold the first or the last of a key's rows, although another is due before or after it.
-
-    ``rows`` holds the joined rows of all steps, and ``counts`` says how many each step has.
-    """
-    is_partial, step, table = np.zeros(len(counts), bool), join.settings.step, join.other.table
-    if not (step and join.settings.never_pauses):
-        return is_partial
-    (with_rows,), edges = counts.nonzero(), offsets(counts)
-    first, last = rows[edges[with_rows]], rows[edges[with_rows + 1] - 1]
-    if not join.lookup.compares_instants(times):
-        start, stop, earliest, latest = wall_clock(*times), wall_clock(*stops), table.wall(first), table.wall(last)
-    else:
-        start, stop, earliest, latest = times[0], stops[0], table.time[first], table.time[last]
-    key_firsts, key_lasts = join.lookup.ends_of_keys
-    is_partial[with_rows] = np.isin(first, key_firsts) & (earliest - step.size >= start[with_rows])
-    is_partial[with_rows] |= np.isin(last, key_lasts) & (latest + step.size < stop[with_rows])
-    return is_partial

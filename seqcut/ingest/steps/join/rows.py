@@ -7,7 +7,7 @@ moves or adds rows, ``rejoin.py`` looks their values up again.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from seqcut.engine.spellings import garbled, matched, matched_ids
 from seqcut.ingest.guess.joined_steps import join_settings, refuse_another_joined_step, refuse_other_joined_stamps
 from seqcut.ingest.guess.joins import Link, saved_join_settings
 from seqcut.ingest.parsing.schema import TypedTable
+from seqcut.ingest.steps.join.ends import Ends
 from seqcut.ingest.steps.join.lookup import KeyCombinations, Lookup
 from seqcut.ingest.steps.join.static_keys import with_static_keys_in_every_row
 from seqcut.messages.errors import SeqcutError
@@ -98,11 +99,20 @@ class Join:
         }
 
     @property
-    def holds_for_weeks(self) -> bool:
-        """Whether each row stands for the week, or the weeks, that begin with its date."""
+    def whole_days(self) -> int:
+        """How many days each row stands for, beginning with its date. It is 0 unless they are plain days, or weeks."""
         step = self.settings.step
-        is_weekly = step is not None and step.unit == "wall" and step.size >= WEEK
-        return is_weekly and not (self.lookup.is_dated_by_end or self.holds_until_the_next_step)
+        if not step or self.lookup.is_dated_by_end or self.holds_until_the_next_step:
+            return 0
+        if step.unit == "wall" and step.size >= WEEK:
+            return step.size // DAY
+        return int(self.settings.has_plain_dates and step.nominal < 2 * DAY)
+
+    @cached_property
+    def ends(self) -> Ends | None:
+        """Where the table begins and ends, or None if it has pauses, so that no row need be due there."""
+        step = self.settings.step
+        return Ends(self.combinations, step) if step and self.settings.never_pauses else None
 
     def _dated_series(self, combinations: KeyCombinations) -> LongTable | None:
         """Return the rows as sorted series, if they have dates. The rows of a calendar count as one series."""

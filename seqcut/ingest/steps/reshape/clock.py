@@ -4,6 +4,7 @@ Afterwards ``time`` is the instant in microseconds. ``offset``, if present, is h
 of UTC.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -42,7 +43,7 @@ from seqcut.table.rows import LongTable
 from seqcut.time import time_of_day, zones
 from seqcut.time.axis import Clock
 from seqcut.time.numbers import EPOCHS, from_numbers
-from seqcut.time.step import DAY, WEEK, Step, wall_clock
+from seqcut.time.step import DAY, Step, wall_clock
 
 
 def with_instants(
@@ -79,10 +80,10 @@ def _converted(data: TypedTable, options: Reading, saved: Clock | None, step: St
             return column.result(), Clock("counter", numbers="counter")
     elif data.writing.number_of_day is not None:
         numbers = _check_numbers_of_day(column, data.writing.number_of_day, saved)
-        order = _resolve_dates(column, _with_times_of_day(column.table, numbers), saved_clock.order, step)
+        order = _resolve_dates(column, _with_times_of_day(column.table, numbers), saved_clock, step)
         _convert_numbers_of_day(column, numbers, zone)
     else:
-        order = _resolve_dates(column, column.table, saved_clock.order, step)
+        order = _resolve_dates(column, column.table, saved_clock, step)
     closes_at_midnight = _closes_at_midnight(column, saved_clock)
     if closes_at_midnight:
         _move_closing_midnights(column)
@@ -98,7 +99,8 @@ def _converted(data: TypedTable, options: Reading, saved: Clock | None, step: St
             _localise(column, zone)
         time = column.table.time
         column.set(offset=passes.computed(lambda block: zones.offsets(time[block], zone), column.table.narrow_blocks()))
-    return column.result(), Clock("dates", zone, order, numbers, closes_at_midnight)
+    separator = column.date_separator if order else None
+    return column.result(), Clock("dates", zone, order, numbers, closes_at_midnight, separator)
 
 
 def _closes_at_midnight(column: "_TimeColumn", saved: Clock) -> bool:
@@ -129,6 +131,13 @@ class _TimeColumn:
         """Return a row's file and line, and its time as written there."""
         origins, origin = self._data.origins, self.table.origin[row]
         return origins.where(origin), origins.cell(origin, self.names)
+
+    @property
+    def date_separator(self) -> str | None:
+        """What stands between the fields of the first date that is written like 01/02/03."""
+        columns = map(self._data.origins.schemas[0].find, self.names)
+        cells = (cell for column in columns if column for cell in column.sample)
+        return next((found[1] for cell in cells if (found := re.search(r"\d([./-])\d+\1\d", cell))), None)
 
     def keep(self, good: Callable[[slice], Array], refusal: Callable[[str, str], SeqcutError] | None = None) -> None:
         """Refuse the first row that is not ``good``. Under ``--skip-bad-rows``, drop such rows if any others remain.
@@ -223,7 +232,7 @@ def _convert_numbers_of_day(column: _TimeColumn, meaning: str, zone: str | None)
     column.set(**passes.gathered(on_the_clock, slices))
 
 
-def _resolve_dates(column: _TimeColumn, with_times: LongTable, saved: str | None, step: Step | None) -> str | None:
+def _resolve_dates(column: _TimeColumn, with_times: LongTable, saved: Clock, step: Step | None) -> str | None:
     """Add each row's date to its time, if the fields of the dates are still packed.
 
     Return the order of the fields, or None if it made no difference. ``saved`` and ``step`` are those of an existing
@@ -232,9 +241,10 @@ def _resolve_dates(column: _TimeColumn, with_times: LongTable, saved: str | None
     if with_times.packed is None:
         return None
     ambiguous = AmbiguousDates(with_times, with_times.packed)
-    if saved and step and step.nominal <= WEEK and column.options.dayfirst is None:
-        refuse_a_swapped_order(ambiguous, saved, column.cell)
-    order = order_of_fields(ambiguous, column.options.dayfirst, saved, column.cell)
+    if column.options.dayfirst is None:
+        looks_otherwise = saved.date_separator not in (None, column.date_separator)
+        refuse_a_swapped_order(ambiguous, saved.order, step, looks_otherwise, column.cell)
+    order = order_of_fields(ambiguous, column.options.dayfirst, saved.order, column.cell)
     if order and column.options.dayfirst is None:
         refuse_a_file_in_another_order(ambiguous, order, column.cell)
     exists = ambiguous.exists[order or "dmy"]

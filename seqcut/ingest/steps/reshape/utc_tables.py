@@ -25,17 +25,23 @@ def warn_of_joined_tables_in_utc(draft: TypedDraft) -> TypedDraft:
     if draft.clock.zone or not draft.others:
         return draft
     own = offsets_on(draft.clock, range_of_offsets(draft.data))
-    for other in draft.others:
-        if not other.link.time or {own, offsets_on(other.clock, range_of_offsets(other.data))} != {UTC, None}:
+    for other, join in zip(draft.others, draft.joins, strict=True):
+        if not (other.link.time and has_times_of_day(other.data)):
             continue
+        offsets, name = offsets_on(other.clock, range_of_offsets(other.data)), join.name
         # Plain dates in the input stand for local days, over which the hours of a table in UTC are combined.
-        if has_times_of_day(other.data) and (own is None or has_times_of_day(draft.data)):
-            names = (each.origins.schemas[0].name for each in (draft.data, other.data))
-            warn(
-                f"only one of {' and '.join(names)} says that it is in UTC, and the other is taken to be so too",
-                use("name its zone, as in", tz="Europe/Berlin").when("it has local times"),
-                add(tz="UTC").when("it has not"),
-            )
+        if {own, offsets} == {UTC, None} and (own is None or has_times_of_day(draft.data)):
+            both = f"{draft.data.origins.schemas[0].name} and {name}"
+            message = f"only one of {both} says that it is in UTC, and the other is taken to be so too"
+        elif own == offsets == UTC and join.settings.has_no_offsets:
+            message = f"the times of {name} are in UTC, and for the dataset that table had no offsets"
+        else:
+            continue
+        warn(
+            message,
+            use("name the zone, as in", tz="Europe/Berlin").when("the times without an offset are local"),
+            add(tz="UTC").when("they are not"),
+        )
     return draft
 
 

@@ -1,5 +1,6 @@
 """Joined values belong to a row's settled time, and cleaning steps come in an order that keeps each of them right."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -454,3 +455,88 @@ def test_two_prices_of_a_day_that_no_row_needs_do_no_harm(joining):
     prices = {"date": ["2023-12-30", "2023-12-30", "2024-01-01", "2024-01-11"], "price": [8, 9, 1, 2]}
     found = joining({"date": days(20), "v": 1}, prices, known="price", missing="ffill", max_fill=50)
     assert stored(found, "marks")[:, 0].tolist() == [1] * 10 + [2] * 10
+
+
+@pytest.mark.parametrize("agg", ["mean", "max", "last"])
+def test_a_day_in_which_a_joined_column_stops_has_no_value(joining, agg):
+    weather = pd.DataFrame({"date": hours(240), "temp": np.arange(240.0), "wind": np.arange(240.0)})
+    weather.loc[222:, "temp"] = np.nan
+    found = stored(joining({"date": days(10), "v": range(10)}, weather, agg=agg, features="temp,wind", missing="keep"))
+    expected = weather.groupby(weather.index // 24)[["temp", "wind"]].agg(agg).to_numpy(copy=True)
+    expected[-1, 0] = np.nan
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_a_joined_column_that_is_empty_each_night_has_its_last_day(joining):
+    sun = pd.DataFrame({"date": hours(240), "sun": np.arange(240.0), "wind": np.arange(240.0)})
+    sun["sun"] = sun["sun"].where(sun["date"].dt.hour.between(6, 18))
+    found = stored(joining({"date": days(10), "v": range(10)}, sun, agg="mean", features="sun"))
+    assert found[:, 0].tolist() == [24 * day + 12 for day in range(10)]
+
+
+def test_rows_that_get_the_month_before_are_not_said_to_lack_a_match(joining):
+    index = {"date": pd.date_range("2024-01-01", periods=4, freq="MS"), "index": [5, 7, 6, 9]}
+    found = joining({"date": days(112, "2024-01-30"), "v": np.arange(112) % 5}, index, features="index", missing="keep")
+    assert np.isnan(stored(found)).sum() == found.manifest["cleaning"]["unmatched_rows"] == 2
+
+
+def test_changes_that_all_fall_on_mondays_reach_the_first_row(joining):
+    mondays = pd.Timestamp("2024-01-01") + pd.to_timedelta([0, 1, 2, 5, 6, 7, 8, 11], "W")
+    prices = pd.DataFrame({"date": mondays, "price": np.arange(8.0) + 10})
+    sales = pd.DataFrame({"date": days(60, "2024-01-25"), "v": np.arange(60) % 5})
+    found = joining(sales, prices, known="price", missing="ffill", max_fill=30)
+    expected = prices.set_index("date")["price"].asof(sales["date"])
+    assert stored(found, "marks")[:, 0].tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("filling", [{"zero_fill": "v"}, {"missing": "ffill"}, {"missing": "mean"}])
+def test_a_list_of_holidays_is_not_filled_with_holidays(joining, filling):
+    holidays = {"date": ["2024-01-01", "2024-01-06", "2024-02-19"], "holiday": 1}
+    with pytest.raises(seqcut.SeqcutError, match="is 1 in all rows") as caught:
+        joining({"date": days(60), "v": np.arange(60) % 5}, holidays, known="holiday", **filling)
+    assert re.search("--zero-fill (v,)?holiday", caught.value.hint)
+
+
+@pytest.mark.parametrize("options", [{}, {"zero_fill": "holiday"}])
+def test_a_list_of_the_names_of_holidays_is_told_to_have_numbers(joining, options):
+    holidays = {"date": ["2024-01-01", "2024-01-06", "2024-02-19"], "holiday": ["New Year", "Epiphany", "Carnival"]}
+    with pytest.raises(seqcut.SeqcutError) as caught:
+        joining({"date": days(60), "v": np.arange(60) % 5}, holidays, known="holiday", steps=7, **options)
+    assert "write 1 in place of each word" in caught.value.hint
+
+
+def test_a_week_that_is_stamped_in_the_morning_gets_its_own_days(joining):
+    weeks = pd.date_range("2024-01-01 06:00", periods=8, freq="7D")
+    daily = {"date": days(70), "w": np.arange(70)}
+    found = stored(joining({"date": weeks, "v": np.arange(8) % 3}, daily, agg="max", features="w"))
+    assert found[:, 0].tolist() == [7 * week + 6 for week in range(8)]
+
+
+def test_a_joined_table_that_is_now_in_utc_gets_a_warning(cut, saved, caplog):
+    sales = pd.DataFrame({"date": days(20, "2024-01-01").strftime("%Y-%m-%dT00:00:00Z"), "v": np.arange(20) % 3})
+    weather = pd.DataFrame({"date": hours(480), "w": np.arange(480) % 7})
+    path = saved(weather)
+    dataset = cut(sales, join=path, agg="mean", **RAW)
+    dataset.apply(sales)
+    assert "had no offsets" not in caplog.text
+    weather.assign(date=hours(480, tz="UTC")).to_csv(path, index=False)
+    dataset.apply(sales)
+    assert "had no offsets" in caplog.text
+
+
+@pytest.mark.parametrize(("old", "new"), [("%m/%d/%Y", "%d.%m.%Y"), ("%d.%m.%Y", "%m/%d/%Y")])
+@pytest.mark.parametrize("changed", ["input", "events"])
+def test_a_single_day_in_another_form_of_date_is_not_taken_for_the_old_order(cut, saved, old, new, changed):
+    def tables(times, dates, form, joined_form):
+        rows = pd.DataFrame({"date": times.strftime(f"{form} %H:%M"), "v": np.arange(len(times)) % 5})
+        return rows, pd.DataFrame({"date": pd.to_datetime(dates).strftime(joined_form), "event": 1})
+
+    rows, events = tables(hours(720), ["2024-01-02", "2024-01-03", "2024-01-20"], old, old)
+    path = saved(events)
+    dataset = cut(rows, join=path, known="event", zero_fill="event", **RAW)
+    forms = (new, "%Y-%m-%d") if changed == "input" else ("%Y-%m-%d", new)
+    rows, events = tables(hours(12, "2024-02-05"), ["2024-02-05"], *forms)
+    events.to_csv(path, index=False)
+    with pytest.raises(seqcut.SeqcutError, match="the dataset's dates were"):
+        dataset.apply(rows, last=True)
+    assert dataset.apply(rows, last=True, dayfirst=new.startswith("%d")).arrays("test")["x_mark"].all()
