@@ -5,6 +5,8 @@ from dataclasses import replace
 from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.engine.blocks import numbers
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import add, use
 from seqcut.messages.notices import progress
 from seqcut.options.table import TableOptions
 from seqcut.recipe.borders.split_borders import SplitBorders
@@ -19,6 +21,13 @@ from seqcut.table.table import Table
 def fit(table: Table, borders: SplitBorders, options: TableOptions, earlier: Earlier) -> Recipe:
     """Fit each transform on the training rows, and return the recipe. ``earlier`` says what ``--like`` keeps."""
     progress("fitting")
+    are_shuffled = are_to_be_shuffled(table.rows, table.roles, options)
+    if are_shuffled and options.missing == "ffill" and set(table.missing) & set(table.roles.inputs):
+        raise SeqcutError(
+            "the rows are dealt at random, so --missing ffill would give a cell the value of some other sample",
+            use("fill them with", missing="mean"),
+            add(split_by="time").when("the order of the file has a meaning"),
+        )
     if options.fixed_span:
         table = _without_rows_before_train(table, borders.rows("train")[0])
     earlier.check_types(table)
@@ -29,9 +38,7 @@ def fit(table: Table, borders: SplitBorders, options: TableOptions, earlier: Ear
             transforms.append(transform)
             if kind.shapes_later_fits:
                 staged = transform.apply(staged, options)
-    trained = trained_times(
-        table, borders, earlier.trained(table), are_to_be_shuffled(table.rows, table.roles, options)
-    )
+    trained = trained_times(table, borders, earlier.trained(table), are_shuffled)
     return Recipe(table.settings, tuple(transforms), trained, assumes_labels=bool(table.unlabelled))
 
 

@@ -30,7 +30,9 @@ def no_true_values(opened: OpenedDataset) -> SeqcutError:
     """Return the error for a dataset whose predictions cannot be scored."""
     return SeqcutError(
         f"{opened.folder.name} has no true values to score against",
-        "apply without --last or --at, and with labels; or score what inverse prints, with --actuals",
+        "apply it to rows that have their labels"
+        if opened.manifest.options.labelled
+        else "apply without --last or --at; or score what inverse prints, with --actuals",
     )
 
 

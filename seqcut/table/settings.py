@@ -90,6 +90,8 @@ class JoinSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     has_plain_dates: bool = False  # whether its rows stood for days or longer, and had no time of day
     weekday: int | None = None  # on which all its rows were dated, if they stood for weeks; Monday is 0
     has_no_offsets: bool = False  # whether nothing said on which clock its times were
+    intermittent: Names = ()  # the columns that are often empty, as at night, although the table never pauses
+    is_sparse: bool = False  # whether most steps between its rows have no row, as in a list of events or changes
 
     @property
     def own_columns(self) -> Names:

@@ -486,3 +486,65 @@ def test_dated_visits_are_not_matched_with_the_date_of_their_outcome(refusal, sa
     rows, outcomes = stays()
     outcomes["status_date"] = pd.date_range("2024-03-01", periods=60)
     assert "--id account" in refusal(rows, join=saved(outcomes), label_column="died", mode="rows")
+
+
+def test_an_outcomes_date_may_be_called_date_beside_windows(cut, saved):
+    rows, outcomes = stays()
+    options = {"id": "account", "label_column": "died", "steps": 4}
+    dated = saved(outcomes.assign(date=pd.date_range("2024-03-01", periods=60)))
+    found, expected = (cut(rows.drop(columns="date"), join=each, **options) for each in (dated, saved(outcomes)))
+    assert_same(found.arrays("test"), expected.arrays("test"))
+
+
+def test_dated_outcomes_whose_key_has_another_name_are_offered_a_renaming(refusal, saved):
+    rows, outcomes = stays()
+    outcomes = outcomes.rename(columns={"account": "PatientID"}).assign(OutcomeDate=["2024-03-01", ""] * 30)
+    assert "--rename" in refusal(rows, join=saved(outcomes), id="account", label_column="died", mode="rows")
+
+
+@pytest.mark.parametrize("name", ["sample_time", "date"])
+def test_a_table_with_a_label_for_each_step_gives_the_time(cut, saved, name):
+    rows = pd.DataFrame({"slot": [f"s{n}" for n in range(100)], "v": np.arange(100.0) ** 2})
+    labels = rows[["slot"]].assign(**{name: hourly(100)["time"]}, alarm=np.arange(100) % 2)
+    options = {"label_column": "alarm", "steps": 4, "scaler": "none", "split": "1", "mode": "sliding"}
+    x = cut(rows.sample(frac=1, random_state=0), join=saved(labels), **options).arrays("train")["x"]
+    assert (np.diff(np.sqrt(x[:, :, 0])) == 1).all()
+
+
+def test_rows_without_a_joined_subject_are_not_one_subject(cut, saved):
+    rows = pd.DataFrame({"encounter": np.arange(200) + 1000, "v": RANDOM.normal(size=200)})
+    accounts = rows[["encounter"]][:160].assign(account=np.arange(160))
+    outcomes = accounts[["account"]].assign(died=np.arange(160) % 2)
+    dataset = cut(rows, join=[saved(accounts), saved(outcomes)], label_column="died", mode="rows")
+    assert sum(len(dataset.arrays(split)["y"]) for split in ("train", "val", "test")) == 160
+
+
+@pytest.mark.parametrize("how", ["joined", "undated", "dated", "by encounter"])
+def test_a_few_patients_who_return_are_not_parted(refusal, saved, how):
+    rows, outcomes = stays(100, key="patient_id")
+    rows = pd.concat([rows[::10], rows[1:50:10]]).assign(encounter=range(105))
+    options = {"label_column": "died", "mode": "rows"} | ({"id": "encounter"} if how == "by encounter" else {})
+    if how == "joined":
+        options["join"] = saved(outcomes)
+    else:
+        rows = rows.merge(outcomes).drop(columns=["date"] if how == "undated" else [])
+    assert "--id patient_id" in refusal(rows, **options)
+
+
+def test_dated_rows_whose_label_changes_within_a_subject_are_divided_by_time(cut):
+    rows, _ = stays(key="patient_id")
+    dataset = cut(rows.assign(fever=rows["hr"] > 0).drop(columns="hr"), label_column="fever", mode="rows")
+    assert len(dataset.arrays("test")["y"]) == 120
+
+
+def test_the_mean_fills_independent_rows_wherever_they_lie(cut):
+    rows = pd.DataFrame(
+        {"v": np.where(np.arange(200) % 2, np.nan, RANDOM.normal(size=200)), "y": np.arange(200) // 100}
+    )
+    dataset = cut(rows, label_column="y", mode="rows", missing="mean")
+    assert sum(len(dataset.arrays(split)["y"]) for split in ("train", "val", "test")) == 200
+
+
+def test_rows_that_are_dealt_at_random_are_not_filled_from_their_neighbours(refusal):
+    rows = pd.DataFrame({"v": np.where(np.arange(200) % 9, RANDOM.normal(size=200), np.nan), "y": np.arange(200) % 2})
+    assert "--missing mean" in refusal(rows, label_column="y", mode="rows", missing="ffill")

@@ -103,10 +103,13 @@ def test_a_column_with_no_training_value_is_refused(refusal):
     ("labels", "classes", "codes"),
     [
         (["Yes", "no", "yes", "No", "YES"], ["No", "YES"], [1, 0, 1, 0, 1]),
+        (["yes", "no", "yes", "no", "Yes"], ["no", "Yes"], [1, 0, 1, 0, 1]),
         (list("aAbAa"), list("Aab"), [1, 0, 2, 0, 1]),
+        (["AA", "Aa", "aa", "Aa", "AA"], ["AA", "Aa", "aa"], [0, 1, 2, 1, 0]),
+        (["AaBb", "aabb", "none", "aabb", "AaBb"], ["AaBb", "aabb", "none"], [0, 1, 2, 1, 0]),
     ],
 )
-def test_a_label_is_one_class_in_any_letter_case_unless_it_is_a_letter(cut, labels, classes, codes):
+def test_a_label_is_one_class_in_any_letter_case_unless_the_case_has_a_meaning(cut, labels, classes, codes):
     rows = hourly(20).assign(label=labels * 4)
     dataset = cut(rows, label_column="label", mode="rows", split="1")
     assert dataset.manifest["classes"] == classes

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from seqcut.arrays import Array
 from seqcut.ingest.guess import spacing
 from seqcut.ingest.guess.pauses import pauses_of_each
 from seqcut.messages.errors import SeqcutError
@@ -13,7 +14,6 @@ from seqcut.options.table import Names
 from seqcut.table.rows import LongTable, distances, has_plain_dates, is_dated_by_period_ends, on_step
 from seqcut.table.settings import JoinSettings
 from seqcut.time.axis import Clock
-from seqcut.time.numbers import EPOCHS
 from seqcut.time.period_ends import period_starts
 from seqcut.time.step import DAY, WEEK, Step, month_start, months, weekdays
 
@@ -22,26 +22,45 @@ _FEWEST_STEPS_BEYOND_CHANCE = 4  # Fewer rows than this may well lie equally far
 _FEWEST_ROWS_OF_ANOTHER_STEP = 10
 
 
-def join_settings(columns: Names, time: Names, clock: Clock, table: LongTable | None) -> JoinSettings:
-    """Return how a joined table is to be understood. ``table`` holds its rows as sorted series, if they have dates."""
-    if table is None:
-        return JoinSettings(columns, time, None, clock)
-    has_no_offsets = table.offset is None and clock.numbers not in EPOCHS
-    if not (step := _step_of_joined_rows(table)):
-        return JoinSettings(columns, time, None, clock, has_no_offsets=has_no_offsets)
+def join_settings(columns: Names, time: Names, values: Names, clock: Clock, table: LongTable | None) -> JoinSettings:
+    """Return how a joined table is to be understood.
+
+    ``table`` holds its rows as sorted series, if they have dates. ``values`` names the columns of its values.
+    """
+    if table is None or not (step := _step_of_joined_rows(table)):
+        return JoinSettings(columns, time, None, clock, is_sparse=table is not None)
+    never_pauses = _never_pauses(table, step)
+    cells_by_name = zip(values, table.values.T, strict=True) if never_pauses else ()
     return JoinSettings(
         columns,
         time,
         step,
         clock,
-        never_pauses(table, step),
+        never_pauses,
         has_plain_dates=has_plain_dates(table, step),
         weekday=_weekday(table, step),
-        has_no_offsets=has_no_offsets,
+        is_sparse=_is_sparse(table, step),
+        intermittent=tuple(name for name, cells in cells_by_name if _is_intermittent(cells, table, step)),
     )
 
 
-def never_pauses(table: LongTable, step: Step) -> bool:
+def _is_sparse(table: LongTable, step: Step) -> bool:
+    """Return whether sorted series have rows on under half of their days, or of their longer steps."""
+    wall, edges = table.wall(slice(None)), table.series_edges()
+    span = np.sum(wall[edges[1:] - 1] - wall[edges[:-1]], dtype=np.float64)
+    return bool(2 * (len(table) - len(edges) + 1) < span / max(step.nominal, DAY))
+
+
+def _is_intermittent(cells: Array, table: LongTable, step: Step) -> bool:
+    """Return whether a column is often or regularly empty, other than after its last value."""
+    has_value = ~np.isnan(cells)
+    if has_value.all() or not has_value.any():
+        return False
+    rows_up_to_the_last = np.count_nonzero(table.time <= table.time[has_value].max())
+    return bool(2 * has_value.sum() < rows_up_to_the_last) or not _never_pauses(table[has_value], step)
+
+
+def _never_pauses(table: LongTable, step: Step) -> bool:
     """Return whether sorted series have a row at nearly every ``step`` of under a day, also at night."""
     wall, edges = table.wall(slice(None)), table.series_edges()
     if step.unit not in ("instant", "wall") or step.size >= DAY:

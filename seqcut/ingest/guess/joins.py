@@ -13,7 +13,9 @@ from seqcut.messages.hints import use
 from seqcut.messages.notices import captured, notice
 from seqcut.messages.wording import listing, quote
 from seqcut.options.table import Names, TableOptions
-from seqcut.table.settings import JoinSettings
+from seqcut.table.settings import JoinSettings, Settings
+
+_NAMES_OF_THE_TIME_ITSELF = "date", "time", "timestamp", "datetime", "week", "month", "day"
 
 
 class Link(NamedTuple):
@@ -76,10 +78,10 @@ def _new_columns(schema: Schema, other: Schema, times: Names) -> list[Column]:
     return [c for c in other.columns if not c.unnamed and not schema.find(c.name) and c.name not in times]
 
 
-def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: Sequence[JoinSettings]) -> Linked:
+def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: Settings) -> Linked:
     """Return how each joined table is matched: on the column names that it shares with the tables before it.
 
-    ``schema`` describes the input, and ``saved`` holds the join settings of an existing dataset.
+    ``schema`` describes the input, and ``saved`` holds the settings of an existing dataset.
     """
     awaits_time = bool(joined) and _time_is_elsewhere(schema, options)
     time = TimeColumns() if awaits_time else _time_of_input(schema, options)
@@ -88,7 +90,7 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: S
     table_numbers: dict[str, int] = {}
     for number, other in enumerate(joined, 1):
         issue_column_names.append(issue_columns(other, options))
-        settings = saved_join_settings(other, saved)
+        settings = saved_join_settings(other, saved.joins)
         if settings and settings.keys is not None:
             matched_on = (*settings.keys, *settings.time, *time.names, *issue_column_names[0])
             other = _as_first_joined(other, settings, schema, time.names)
@@ -100,7 +102,9 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: S
             link = Link(shared, gives_time=True)
             awaits_time = False
         else:
-            other_time = _time_of_joined_table(other, shared, options, settings, time.dated)
+            other_time = _time_of_joined_table(other, shared, options, settings)
+            if _dates_outcomes(other, other_time, shared, time, options, is_applied=bool(saved.roles)):
+                other_time = TimeColumns()
             _refuse_unread_dates(other, other_time, time, settings)
             link, time = _link_of(schema, time, other, other_time, options)
         _refuse_if_unlinked(link, schema, other)
@@ -110,12 +114,14 @@ def linked(schema: Schema, joined: list[Schema], options: TableOptions, saved: S
         links.append(link)
     if awaits_time:
         given_time(schema, options)  # No table has the column of --time, so this call raises the refusal.
+    return Linked(schema, time.names, links, table_numbers, _of_timed_tables(issue_column_names, time, links))
+
+
+def _of_timed_tables(issue_column_names: list[Names], time: TimeColumns, links: list[Link]) -> list[Names]:
+    """Return the names of each table's columns of issue, or none for a table whose rows have no time of their own."""
     input_has_time = bool(time.names) and not any(link.gives_time for link in links)
     is_timed = [input_has_time, *(bool(link.time) for link in links)]
-    issue_column_names = [
-        names if has_time else () for names, has_time in zip(issue_column_names, is_timed, strict=True)
-    ]
-    return Linked(schema, time.names, links, table_numbers, issue_column_names)
+    return [names if has_time else () for names, has_time in zip(issue_column_names, is_timed, strict=True)]
 
 
 def _as_first_joined(other: Schema, settings: JoinSettings, schema: Schema, times: Names) -> Schema:
@@ -192,7 +198,7 @@ def _link_of(
 
 
 def _time_of_joined_table(
-    other: Schema, shared: Names, options: TableOptions, saved: JoinSettings | None, input_has_dates: bool
+    other: Schema, shared: Names, options: TableOptions, saved: JoinSettings | None
 ) -> TimeColumns:
     """Return the time columns of the joined table ``other``. ``shared`` names the columns that it is matched on."""
     names = issue_columns(other, options)
@@ -206,32 +212,49 @@ def _time_of_joined_table(
         time = time_columns(
             other, replace(options, time=(), time_format=None, wide=None, independent_rows=False), taken
         )
-    if (
-        time.dated
-        and len(time.names) == 1
-        and _date_describes_key(other, time.names[0], shared, options, input_has_dates)
-    ):
+    if time.dated and len(time.names) == 1 and _date_describes_key(other, time.names[0], shared, options):
         return TimeColumns()
     return time
 
 
-def _date_describes_key(
-    other: Schema, date_name: str, shared: Names, options: TableOptions, input_has_dates: bool
-) -> bool:
+def _date_describes_key(other: Schema, date_name: str, shared: Names, options: TableOptions) -> bool:
     """Return whether a joined table's column of dates is a fact about each key, such as a store's opening day.
 
-    Such a column is not the table's time. The sign of it is that the table has one row for each key. The date of
-    an outcome would give the label away, so it never becomes the input's time.
+    Such a column is not the table's time. The sign of it is that the table has one row for each key.
     """
-    if date_name in shared:
+    if date_name in shared or date_name.casefold() in _NAMES_OF_THE_TIME_ITSELF:
         return False
-    has_the_label = any(map(other.find, options.label_column))
-    is_named_time = date_name.casefold() in ("date", "time", "timestamp", "datetime", "week", "month", "day")
-    if is_named_time and (input_has_dates or not has_the_label):
-        return False
-    keys = list(zip(*(other.need(name).sample for name in shared), strict=True))
     ids = [name.casefold() for name in (*options.id, options.group or "")]
     keys_are_ids = all(name.casefold() in ids or is_named_like_an_id(name) for name in shared)
-    one_row_each = bool(keys) and len(set(keys)) == len(keys)
     has_empty_cells = not set(other.need(date_name).sample).isdisjoint(other.markers)
-    return one_row_each and (has_the_label or keys_are_ids or has_empty_cells or not hints_at_time(date_name))
+    return _has_one_row_each(other, shared) and (keys_are_ids or has_empty_cells or not hints_at_time(date_name))
+
+
+def _dates_outcomes(
+    other: Schema, other_time: TimeColumns, shared: Names, time: TimeColumns, options: TableOptions, is_applied: bool
+) -> bool:
+    """Return whether a table's dates are those of each subject's outcome. As the time, they would give the label away.
+
+    ``time`` is that of the input. If it has none, the keys are subjects only where each is a sample or a series.
+    Otherwise they stand for the steps of a series, to which the table gives their times.
+    """
+    if is_applied or not (other_time.dated and any(map(other.find, options.label_column))):
+        return False
+    # The subject may have another name here. The table then shares no column, and is refused for that.
+    keys = shared or tuple(column.name for column in other.columns if options.id and is_named_like_an_id(column.name))
+    if not _has_one_row_each(other, keys) or any(other.need(name).name in other_time.names for name in keys):
+        return False
+    if time.dated:
+        return other_time.names[0].casefold() not in _NAMES_OF_THE_TIME_ITSELF
+    if options.independent_rows and not options.time:
+        notice(
+            f"{listing(other_time.names)} of {other.name} is not the time, since it may give the label away",
+            use("", time=other_time.names).then("says otherwise"),
+        )
+    return options.independent_rows or set(map(str.casefold, shared)) <= set(map(str.casefold, options.id))
+
+
+def _has_one_row_each(other: Schema, keys: Names) -> bool:
+    """Return whether the first rows of a table all differ in their ``keys``."""
+    cells = list(zip(*(other.need(name).sample for name in keys), strict=True))
+    return bool(cells) and len(set(cells)) == len(cells)

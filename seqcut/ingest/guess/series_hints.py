@@ -38,6 +38,11 @@ class Subject(NamedTuple):
     has_the_label: bool = False  # whether the label is that of a value of this column
 
 
+def _names_subjects(name: str) -> bool:
+    """Return whether a column is named like a subject. A bare "id" may be that of anything."""
+    return bool(_SUBJECT_NAME.fullmatch(name)) and name.casefold() != "id"
+
+
 def _comes_in_blocks(column: Column, fewest_rows: int) -> bool:
     """Return whether equal values stand together in a column's first rows, with so many to a block on average."""
     blocks = len(list(itertools.groupby(column.sample)))
@@ -79,15 +84,11 @@ def key_of_the_label(tables: Linked, joined: Sequence[Schema], roles: Roles) -> 
     return None
 
 
-def subject_of_series(schema: Schema, roles: Roles, label_key: str | None) -> Subject | None:
+def likely_subject(schema: Schema, roles: Roles, label_key: str | None) -> Subject | None:
     """Return the ``label_key``, or a column that is named like a subject, unless the series are dealt by it anyway."""
     if label_key and (label_key,) != roles.subject_ids():
         return Subject(label_key, has_the_label=True)
-    names = [
-        column.name
-        for column in schema.columns
-        if _SUBJECT_NAME.fullmatch(column.name) and column.name.casefold() != "id" and not column.tally.empty
-    ]
+    names = [column.name for column in schema.columns if _names_subjects(column.name) and not column.tally.empty]
     if any((name,) == roles.subject_ids() for name in names):
         return None
     return next((Subject(name) for name in names if name not in roles.labels + roles.static), None)
@@ -108,12 +109,13 @@ def refuse_subjects_of_several_series(data: TypedTable, subject: Subject, roles:
         return np.unique(cells[changes(*cells.T)], axis=0)
 
     found = np.unique(np.concatenate(list(passes.each(combinations, data.table.narrow_blocks()))), axis=0)
+    found = found[~_are_blank(data, name)[found[:, 0]]]
     subjects, has_one_subject_each = len(np.unique(found[:, 0])), len(np.unique(found[:, 1:], axis=0)) == len(found)
     parts = np.unique(found[:, [0, *(1 + ids.index(each) for each in roles.subject_ids())]], axis=0)
-    if (has_one_subject_each or subject.has_the_label) and _recur(subjects, len(parts)):
+    if (has_one_subject_each or subject.has_the_label) and _recur(subjects, len(parts), are_certain=True):
         fix = use("give", id=(name, *(each for each in ids if each != name)))
         raise FixableError(
-            f"{data.origins.schemas[0].name} has several series for each of the {subjects:,} values of {quote(name)}, "
+            f"{data.origins.schemas[0].name} has {len(parts):,} series for the {subjects:,} values of {quote(name)}, "
             "so dealing the series at random would put the same one in train and in test",
             fix.then("to keep each in one split"),
             add(split_by="series").when("a model may know them"),
@@ -151,47 +153,77 @@ def refuse_subjects(data: TypedTable, names: Names) -> None:
     many blocks.
     """
     for name in names:
-        subjects = len(data.key_words[name])
-        comes_in_blocks = subjects >= _FEWEST_SUBJECTS and _count_blocks(data, name) == subjects
-        if (comes_in_blocks or _SUBJECT_NAME.fullmatch(name)) and _recur(subjects, len(data.table)):
-            raise _subjects_error(data, name, subjects)
+        rows = _rows_of_each_value(data, name)
+        subjects = int(np.count_nonzero(rows))
+        comes_in_blocks = subjects >= _FEWEST_SUBJECTS and _count_blocks(data, name) == len(rows)
+        may_be_subjects = comes_in_blocks or _SUBJECT_NAME.fullmatch(name)
+        if may_be_subjects and _recur(subjects, rows.sum(), _names_subjects(name)):
+            raise _subjects_error(data, name, rows)
 
 
-def check_rows_of_labelled_subjects(data: TypedTable, name: str, is_asked_for: bool) -> None:
-    """Refuse to divide rows among the splits if several have the same value of ``name``, and so one joined label.
+def check_rows_of_labelled_subjects(data: TypedTable, subject: Subject, roles: Roles, is_asked_for: bool) -> None:
+    """Refuse to divide rows among the splits if several are of one subject, and the label is that of the subject.
 
     If a flag asks for that division, there is only a warning.
     """
-    subjects = _count_values(data, name)
-    if not _recur(subjects, len(data.table)):
+    name = subject.column
+    rows = _rows_of_each_value(data, name)
+    subjects = int(np.count_nonzero(rows))
+    if not _recur(subjects, rows.sum(), are_certain=True):
         return
-    error = _subjects_error(data, name, subjects)
+    if not (subject.has_the_label or _has_one_label_each(data, name, roles)):
+        return
+    error = _subjects_error(data, name, rows)
     if not is_asked_for:
         raise error
     warn(error.message, use("keep each in one split with", id=(name,), split_by="series"))
 
 
-def _recur(subjects: int, rows: int) -> bool:
-    """Return whether there are several subjects, and over a tenth of the rows are further rows of one."""
-    return subjects > 1 and 10 * (rows - subjects) > rows
+def _has_one_label_each(data: TypedTable, name: str, roles: Roles) -> bool:
+    """Return whether all rows with one value in a column of keys have the same label, as far as they have any."""
+    table, place = data.table, list(data.key_words).index(name)
+    keys, label_place = table.keys, data.wanted.values.index(roles.labels[0])
+    assert keys is not None
+
+    def pairs_in(block: slice) -> Array:
+        return np.unique(np.column_stack([keys[block][:, place], table.values[block][:, label_place]]), axis=0)
+
+    pairs = np.concatenate(list(passes.each(pairs_in, table.blocks())))
+    pairs = np.unique(pairs[~np.isnan(pairs[:, 1]) & ~_are_blank(data, name)[pairs[:, 0].astype(int)]], axis=0)
+    return bool(changes(pairs[:, 0]).all())
 
 
-def _subjects_error(data: TypedTable, name: str, subjects: int) -> FixableError:
+def _recur(subjects: int, rows: int, are_certain: bool) -> bool:
+    """Return whether there are several subjects, and some rows are further rows of one.
+
+    Unless the values ``are_certain`` to be subjects, that takes over a tenth of the rows.
+    """
+    return subjects > 1 and rows - subjects > (0 if are_certain else rows / 10)
+
+
+def _subjects_error(data: TypedTable, name: str, rows: Array) -> FixableError:
+    """Return the error for a column whose values have so many ``rows`` each."""
     fix = add(id=(name,))
+    recurring, subjects = np.count_nonzero(rows > 1), np.count_nonzero(rows)
     message = (
-        f"{data.origins.schemas[0].name} has several rows for each of the {subjects:,} values of {quote(name)}, "
-        "so dividing the rows would put the same one in train and in test"
+        f"{data.origins.schemas[0].name} has several rows for {'each' if recurring == subjects else f'{recurring:,}'} "
+        f"of the {subjects:,} values of {quote(name)}, so dividing the rows would put the same one in train and in test"
     )
     keep = add(id="none").when("a model may know them")
     return FixableError(message, fix.then("to keep each in one split"), keep, fix=fix)
 
 
-def _count_values(data: TypedTable, name: str) -> int:
-    """Return how many values a column of keys has. A joined table may list further ones, which no row has."""
-    keys, place = data.table.keys, list(data.key_words).index(name)
+def _rows_of_each_value(data: TypedTable, name: str) -> Array:
+    """Return how many rows have each value of a column of keys. Rows in which it is blank do not count."""
+    keys, place, size = data.table.keys, list(data.key_words).index(name), len(data.key_words[name])
     assert keys is not None
-    found = passes.each(lambda block: np.unique(keys[block][:, place]), data.table.narrow_blocks())
-    return len(np.unique(np.concatenate(list(found))))
+    rows = passes.total(lambda block: np.bincount(keys[block][:, place], minlength=size), data.table.narrow_blocks())
+    return np.where(_are_blank(data, name), 0, rows)
+
+
+def _are_blank(data: TypedTable, name: str) -> Array:
+    """Return which values of a column of keys are blank, as in the rows that a joined table has no match for."""
+    return np.array([not word for word in data.key_words[name].to_pylist()])
 
 
 def _count_blocks(data: TypedTable, name: str) -> int:

@@ -26,6 +26,7 @@ class Joined(NamedTuple):
     columns: Names  # the value columns that the table adds
     keys: Names  # the columns on which the table is matched
     step: Step | None  # for how long a row is valid; None if the table has no dates or lists events
+    is_sparse: bool  # whether the table lists events or changes, and so has no row for most steps
     timed: bool  # whether the table is matched on its time column
     gives_time: bool  # whether the table is a calendar, from which the input's rows take their time
     unmatched: tuple[int, int]  # before cleaning: the input's rows without a match, and all the input's rows

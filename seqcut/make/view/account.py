@@ -254,6 +254,8 @@ def _advice_for_lists_of_events(names: list[str], recipe: Recipe) -> list[Advice
 def _advice_for_filling(runs: Runs, leave_out: Advice, options: Options, design: WindowDesign) -> list[Advice]:
     """Return the hints on filling the holes between some ``runs``. ``leave_out`` may advise against their column."""
     keep = use("keep them, with a mask, by", missing="keep")
+    if design.numbers_its_rows and not design.keeps_holes:  # The row before is another sample.
+        return [use("fill them with", missing="mean"), leave_out or keep]
     holes = (np.diff(runs.first_row) - runs.rows[:-1])[np.diff(runs.series) == 0]
     if 2 * holes[holes > options.max_fill].sum() > holes.sum():
         carry = use("fill them with", missing="ffill", max_fill=int(holes.max()))

@@ -108,8 +108,15 @@ def _vocabulary(table: Table, training: Training, name: str, known: list[str]) -
 
 
 def _one_spelling_of_each_class(words: list[str], known: list[str]) -> list[str]:
-    """Return the sorted ``words`` without those that repeat an earlier one in another letter case, as yes does Yes."""
+    """Return the sorted ``words`` without those that repeat an earlier one in another letter case, as yes does Yes.
+
+    The case has a meaning if nothing else tells the classes apart, or if it changes within a word, as in genotypes.
+    """
     firsts = {in_one_case(word): word for word in reversed(words)}
-    if others := [word for word in words if firsts[in_one_case(word)] != word and word not in known]:
+    others = [word for word in words if firsts[in_one_case(word)] != word]
+    are_plain = all(word in (word.lower(), word.upper(), word.capitalize(), word.title()) for word in words)
+    if not others or len(firsts) == 1 or not are_plain:
+        return words
+    if not set(others) <= set(known):
         notice(f"took labels that differ only in letter case for one class: {listing(others)}")
-    return sorted(firsts.values())
+    return [firsts[form] for form in sorted(firsts)]

@@ -1,5 +1,6 @@
 """``--missing ffill`` for a joined list of changes, which may have rows at times that the input lacks."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +8,16 @@ import numpy as np
 from seqcut.arrays import Array
 from seqcut.engine import passes
 from seqcut.engine.blocks import opens
+from seqcut.ingest.steps.clean.repeats import without_an_aggregate
 from seqcut.ingest.steps.draft import Draft, FindLatest, Joined
+from seqcut.messages.errors import SeqcutError
+from seqcut.messages.hints import add
+from seqcut.messages.wording import quote
 from seqcut.table.rows import LongTable
 from seqcut.time.step import DAY
 
 _LONGEST_REACH = 36_500 * DAY
+_TOTALS = "sum", "count"
 
 
 def with_changes_between_rows(table: LongTable, draft: Draft) -> LongTable:
@@ -30,17 +36,20 @@ def _with_latest_values(table: LongTable, draft: Draft, other: Joined, names: li
     """Do the work of ``with_changes_between_rows`` for the columns ``names`` of one joined table."""
     places, joined_places = draft.info.roles.places(names), [other.columns.index(name) for name in names]
     reach = min(draft.options.max_fill * draft.axis.step.nominal, _LONGEST_REACH)
-    lasts_longer = bool(other.step and other.step.nominal > DAY)
+    is_combined = names[0] in draft.combining.by_column
+    only_first_rows = not is_combined and bool(other.step and other.step.nominal > DAY)
+    # The row before may hold a mean of several changes, so its own step is searched too.
+    overlap = draft.axis.step.nominal if is_combined else 0
 
     def of_block(block: slice) -> Array:
         values = table.values[block].copy()
         is_empty = np.isnan(values[:, places]).any(axis=1)
-        empty = np.flatnonzero(is_empty & opens(block, table.series) if lasts_longer else is_empty)
+        empty = np.flatnonzero(is_empty & opens(block, table.series) if only_first_rows else is_empty)
         if not len(empty):
             return values
         rows, is_first = block.start + empty, opens(block, table.series)[empty]
         before, offset = table.times(np.where(is_first, rows, rows - 1))
-        since = np.where(is_first, before - reach, before + 1), offset
+        since = np.where(is_first, before - reach, before + 1 - overlap), offset
         if (latest := find(table.series[block][empty], since, table.times(rows))) is not None:
             cells = empty[:, None], places
             values[cells] = np.where(np.isnan(values[cells]), latest[:, joined_places], values[cells])
@@ -56,5 +65,20 @@ def carried_columns(other: Joined, draft: Draft) -> list[str]:
         return []
     if not other.timed or other.history or draft.clock.kind != "dates":
         return []
-    is_combined = not draft.combining.by_column.keys().isdisjoint(other.columns)
-    return [] if is_combined else [name for name in other.columns if name in roles.known and name not in roles.zeroed]
+    names = [name for name in other.columns if name in roles.known and name not in roles.zeroed]
+    combined_by = draft.combining.by_column
+    # Where the rows of a step are combined, only a list of changes says what holds in a step that has none.
+    return [name for name in names if name not in combined_by or (other.is_sparse and combined_by[name] not in _TOTALS)]
+
+
+def refuse_mean_of_changes(draft: Draft, columns: Sequence[str]) -> None:
+    """Refuse to average those of some ``columns`` by default that a table lists only when they change."""
+    unasked = set() if draft.follows_a_dataset else set(without_an_aggregate(columns, draft.options.agg))
+    for other in draft.info.joined:
+        names = [name for name in carried_columns(other, draft) if name in unasked - set(draft.info.roles.coded)]
+        if names and other.is_sparse:
+            raise SeqcutError(
+                f"{other.name} lists {quote(names[0])} only now and then, so a mean of its rows would not count "
+                "how long each value holds",
+                add(agg=f"{names[0]}=last").then("for the value at the end of each step"),
+            )

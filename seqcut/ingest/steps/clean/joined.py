@@ -12,7 +12,7 @@ from seqcut.arrays import Array, Arrays
 from seqcut.engine import passes
 from seqcut.ingest.guess import dating
 from seqcut.ingest.steps.clean import cells
-from seqcut.ingest.steps.clean.carried import carried_columns, with_changes_between_rows
+from seqcut.ingest.steps.clean.carried import carried_columns, refuse_mean_of_changes, with_changes_between_rows
 from seqcut.ingest.steps.clean.moment import rows_at
 from seqcut.ingest.steps.clean.repeats import aggregates, refuse_mean_of_absent_zeros, without_an_aggregate
 from seqcut.ingest.steps.draft import Combining, Draft, Find, Joined, Match, TableInfo
@@ -47,7 +47,7 @@ def look_up_joined_values(draft: Draft) -> Draft:
         if not _is_all_lagged(other, draft):
             _report_unmatched(draft, other, unmatched)
         if unmatched:
-            _refuse_filling_a_list_of_events(draft, other)
+            _refuse_filling_a_list_of_events(draft, other, most_are_unmatched=2 * unmatched > among)
             _warn_of_stale_features(draft, other)
     return replace(draft, rows=with_changes_between_rows(table, draft))
 
@@ -104,6 +104,7 @@ def _aggregates_of_finer_tables(draft: Draft) -> dict[str, str]:
         if options.agg and not options.resample:
             raise UsageError("--agg says how to combine rows, and no joined table is finer than the input", drop("agg"))
         return {}
+    refuse_mean_of_changes(draft, columns)
     without_agg = [name for name in without_an_aggregate(columns, options.agg) if name not in info.roles.coded]
     if without_agg and not options.resample:
         if draft.is_applied:  # The dataset was made without --agg, so it took the row at the start of each step.
@@ -173,7 +174,10 @@ def _may_match_no_row(other: Joined, draft: Draft) -> bool:
     they have a label yet, or a change of price.
     """
     roles = draft.info.roles
-    optional = {*roles.zeroed, *roles.lagged, *roles.labels, *carried_columns(other, draft)}
+    optional = {*roles.zeroed, *roles.lagged, *roles.labels}
+    # A table with a row for every week or month that has none for these times is out of date.
+    if other.is_sparse or not (other.step and other.step.nominal > DAY):
+        optional.update(carried_columns(other, draft))
     return draft.is_applied and bool(other.columns) and set(other.columns) <= optional
 
 
@@ -197,10 +201,12 @@ def _report_unmatched(draft: Draft, other: Joined, unmatched: int) -> None:
         draft.counts["unmatched_rows"] += unmatched
 
 
-def _refuse_filling_a_list_of_events(draft: Draft, other: Joined) -> None:
+def _refuse_filling_a_list_of_events(draft: Draft, other: Joined, most_are_unmatched: bool) -> None:
     """Refuse to fill a column that is 1 in all joined rows. Every day would become a holiday."""
     roles = draft.info.roles
     if draft.follows_a_dataset or not other.timed or draft.options.missing not in ("ffill", "mean"):
+        return
+    if len(other.columns) > 1 and not most_are_unmatched:  # Such a table has readings, one of which may be constant.
         return
     for name, values in zip(other.columns, other.table.values.T, strict=True):
         is_filled = name in roles.known + roles.features and name not in roles.zeroed + roles.coded

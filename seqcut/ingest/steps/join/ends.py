@@ -1,11 +1,10 @@
 """The steps in which a finer joined table begins or ends. The mean of six hours must not pass for that of a day."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
 from seqcut.arrays import Array, changes
-from seqcut.ingest.guess.joined_steps import never_pauses
 from seqcut.ingest.steps.join.lookup import KeyCombinations
 from seqcut.time.step import Step, wall_clock
 from seqcut.time.zones import Times
@@ -14,27 +13,21 @@ from seqcut.time.zones import Times
 class Ends:
     """Where each key of a joined table begins, and where its columns end. The table has a row at every ``step``."""
 
-    def __init__(self, keys: KeyCombinations, step: Step) -> None:
+    def __init__(self, keys: KeyCombinations, step: Step, are_intermittent: Sequence[bool]) -> None:
+        """A column ends with its last value, since hours to come may be listed with empty cells.
+
+        The columns that ``are_intermittent`` may be empty at any time, so they end with the table.
+        """
         self._keys, self._step = keys, step
-        self._first_rows = keys.in_order[changes(keys.numbers[keys.in_order])]
-        last_rows = self._last_of_each_key(keys.in_order)
-        self._last_rows = [self._last_values(cells, last_rows) for cells in keys.table.values.T]
+        rows = keys.in_order
+        self._first_rows = rows[changes(keys.numbers[rows])]
+        self._last_rows = [
+            self._last_of_each_key(rows if is_intermittent else rows[~np.isnan(cells[rows])])
+            for cells, is_intermittent in zip(keys.table.values.T, are_intermittent, strict=True)
+        ]
 
     def _last_of_each_key(self, rows: Array) -> Array:
         return rows[np.roll(changes(self._keys.numbers[rows]), -1)]
-
-    def _last_values(self, cells: Array, last_rows: Array) -> Array:
-        """Return the row of each key's last value in a column, since hours to come may be listed with empty cells.
-
-        A column that is often empty, as at night, ends with the table's ``last_rows``.
-        """
-        keys = self._keys
-        if not np.isnan(cells[last_rows]).any():
-            return last_rows
-        rows = keys.in_order[~np.isnan(cells[keys.in_order])]
-        if len(rows) and never_pauses(replace(keys.table, series=keys.numbers)[rows], self._step):
-            return self._last_of_each_key(rows)
-        return last_rows
 
     def lie_within(self, rows: Array, counts: Array, times: Times, stops: Times, as_instants: bool) -> Array:
         """Return in which steps a value is due before a column's first or after its last, as (steps, columns).

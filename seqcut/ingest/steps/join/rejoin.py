@@ -139,6 +139,7 @@ def _describe(join: Join, history: History | None) -> Joined:
         columns=other.wanted.values,
         keys=link.on + link.time,
         step=join.settings.step,
+        is_sparse=join.settings.is_sparse,
         timed=bool(link.time),
         gives_time=link.gives_time,
         unmatched=join.unmatched,

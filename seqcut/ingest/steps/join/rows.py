@@ -34,6 +34,7 @@ from seqcut.table.rows import LongTable, is_dated_by_period_ends
 from seqcut.table.settings import Settings
 from seqcut.time.axis import Clock
 from seqcut.time.dates import is_date
+from seqcut.time.numbers import EPOCHS
 from seqcut.time.step import DAY, HOUR, WEEK
 from seqcut.time.zones import Times
 
@@ -67,9 +68,16 @@ class Join:
             refuse_another_joined_step(self.name, saved, dated)
             refuse_other_joined_stamps(self.name, saved, dated if other.writing.has_rows else None)
         else:
-            settings_of_rows = join_settings(columns, wanted.time, clock, dated)
+            settings_of_rows = join_settings(columns, wanted.time, wanted.values, clock, dated)
+        self.had_no_offsets = bool(saved and saved.has_no_offsets)
+        has_no_offsets = dated is not None and dated.offset is None and clock.numbers not in EPOCHS
         self.settings = structs.replace(
-            settings_of_rows, columns=columns, time=wanted.time, keys=link.on, sep=other.writing.sep
+            settings_of_rows,
+            columns=columns,
+            time=wanted.time,
+            keys=link.on,
+            sep=other.writing.sep,
+            has_no_offsets=has_no_offsets,
         )
         # In the early releases, each row held from its time until the next step.
         self.holds_until_the_next_step = settings.is_of_an_early_release
@@ -112,7 +120,12 @@ class Join:
     def ends(self) -> Ends | None:
         """Where the table begins and ends, or None if it has pauses, so that no row need be due there."""
         step = self.settings.step
-        return Ends(self.combinations, step) if step and self.settings.never_pauses else None
+        if not (step and self.settings.never_pauses):
+            return None
+        names = self.other.wanted.values
+        # The early releases took the values that a column had.
+        intermittent = names if self.holds_until_the_next_step else self.settings.intermittent
+        return Ends(self.combinations, step, [name in intermittent for name in names])
 
     def _dated_series(self, combinations: KeyCombinations) -> LongTable | None:
         """Return the rows as sorted series, if they have dates. The rows of a calendar count as one series."""

@@ -45,6 +45,8 @@ from seqcut.time.axis import Clock
 from seqcut.time.numbers import EPOCHS, from_numbers
 from seqcut.time.step import DAY, Step, wall_clock
 
+_SHORT_FIELDS = re.compile(r"(?<!\d)\d\d?([./-])\d\d?\1\d")
+
 
 def with_instants(
     data: TypedTable, options: Reading, saved: Clock | None, step: Step | None = None
@@ -135,9 +137,9 @@ class _TimeColumn:
     @property
     def date_separator(self) -> str | None:
         """What stands between the fields of the first date that is written like 01/02/03."""
-        columns = map(self._data.origins.schemas[0].find, self.names)
+        columns = (schema.find(name) for schema in self._data.origins.schemas for name in self.names)
         cells = (cell for column in columns if column for cell in column.sample)
-        return next((found[1] for cell in cells if (found := re.search(r"\d([./-])\d+\1\d", cell))), None)
+        return next((found[1] for cell in cells if (found := _SHORT_FIELDS.search(cell))), None)
 
     def keep(self, good: Callable[[slice], Array], refusal: Callable[[str, str], SeqcutError] | None = None) -> None:
         """Refuse the first row that is not ``good``. Under ``--skip-bad-rows``, drop such rows if any others remain.
@@ -242,7 +244,7 @@ def _resolve_dates(column: _TimeColumn, with_times: LongTable, saved: Clock, ste
         return None
     ambiguous = AmbiguousDates(with_times, with_times.packed)
     if column.options.dayfirst is None:
-        looks_otherwise = saved.date_separator not in (None, column.date_separator)
+        looks_otherwise = len({saved.date_separator, column.date_separator} - {None}) == 2
         refuse_a_swapped_order(ambiguous, saved.order, step, looks_otherwise, column.cell)
     order = order_of_fields(ambiguous, column.options.dayfirst, saved.order, column.cell)
     if order and column.options.dayfirst is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from seqcut.ingest.guess import pivot_units, series_hints
 from seqcut.ingest.guess.joins import Link, Linked, linked, saved_join_settings
 from seqcut.ingest.guess.roles import assign, label_kind, named_columns, why_no_feature
-from seqcut.ingest.guess.time_columns import has_time_name, time_columns
+from seqcut.ingest.guess.time_columns import has_time_name, is_dated, time_columns
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import Schema, Schemas, Selection, WantedColumns
 from seqcut.ingest.steps.reshape import columns, later_files, pivot, unlabelled
@@ -70,7 +70,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
             columns.refuse_if_wide(data[0])
         refuse_lost_keys(settings, data[0], joined, options)
         options = _checked_against_the_columns(schemas, data, joined, options, settings)
-        tables = linked(data[0], joined, options, settings.joins)
+        tables = linked(data[0], joined, options, settings)
         schema = tables.schema
         if saved:
             roles = _reused_roles(saved, schema, schemas.labels)
@@ -171,11 +171,21 @@ def _subject(
     label_key = series_hints.key_of_the_label(tables, joined, roles)
     if roles.ids and options.split_by == "series" and "split_by" not in options.given:
         is_left_to_chance = label_key or not (options.val_where or options.test_where)
-        return series_hints.subject_of_series(tables.schema, roles, label_key) if is_left_to_chance else None
+        return series_hints.likely_subject(tables.schema, roles, label_key) if is_left_to_chance else None
+    return _subject_of_rows(tables.schema, roles, options, label_key)
+
+
+def _subject_of_rows(
+    schema: Schema, roles: Roles, options: TableOptions, label_key: str | None
+) -> series_hints.Subject | None:
+    """Return a column that names subjects, if borders in time may part their rows."""
     is_accepted = not roles.ids and "id" in options.given
-    if not label_key or is_accepted or options.splits_whole_series or (label_key,) == roles.ids[:1]:
+    if is_accepted or options.splits_whole_series or (label_key,) == roles.ids[:1]:
         return None
-    return series_hints.Subject(label_key, has_the_label=True)
+    if label_key:
+        return series_hints.Subject(label_key, has_the_label=True)
+    are_dated_samples = options.independent_rows and roles.labels and roles.time and not roles.ids
+    return series_hints.likely_subject(schema, roles, None) if are_dated_samples else None
 
 
 def _with_key(wanted: WantedColumns, subject: series_hints.Subject | None) -> WantedColumns:
@@ -326,7 +336,8 @@ def _refuse_unreadable_time(schema: Schema, options: TableOptions) -> None:
     """Refuse a table in which no time was found, although a column that no flag names is called time or the like."""
     named = named_columns(schema, options)
     for column in schema.columns:
-        if has_time_name(column.name) and column.name not in named and not column.tally.empty:
+        may_be_the_time = has_time_name(column.name) and column.name not in named and not column.tally.empty
+        if may_be_the_time and not is_dated(schema, (column.name,), options):  # A joined date may be a subject's.
             raise SeqcutError(
                 f"{schema.name}: column {quote(column.name)} holds no dates that can be read, "
                 f"such as {quote(column.sample[0])}",

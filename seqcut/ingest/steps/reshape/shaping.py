@@ -26,6 +26,7 @@ from seqcut.messages.wording import quote
 from seqcut.options import phrases
 from seqcut.options.table import TableOptions
 from seqcut.table.settings import Settings
+from seqcut.time.step import WEEK
 
 
 def shape(raw: RawTables[Design], options: TableOptions, settings: Settings) -> Draft:
@@ -103,7 +104,7 @@ def _refuse_parting_subjects(draft: TypedDraft) -> TypedDraft:
     if subject and options.splits_whole_series:
         series_hints.refuse_subjects_of_several_series(draft.data, subject, draft.roles)
     elif subject:
-        series_hints.check_rows_of_labelled_subjects(draft.data, subject.column, "split_by" in options.given)
+        series_hints.check_rows_of_labelled_subjects(draft.data, subject, draft.roles, "split_by" in options.given)
     return draft
 
 
@@ -127,8 +128,10 @@ def _read_times_of_joined_tables(draft: TypedDraft) -> TypedDraft:
         saved = settings.clock if settings else None
         if link.gives_time:
             saved = draft.saved_clock
+        # Only a long step says how far apart the rows should lie. A table of days may well list just a few.
+        step = settings.step if settings and settings.step and settings.step.nominal > WEEK else None
         with passes.in_this_thread():
-            other, other_clock = with_instants(other, other.origins.files[0].options, saved)
+            other, other_clock = with_instants(other, other.origins.files[0].options, saved, step)
             other = replace(other, table=without_marked_cells(other.table, other.wanted.values, draft.options))
         if link.time and other_clock.kind != clock.kind:
             name = other.origins.schemas[0].name

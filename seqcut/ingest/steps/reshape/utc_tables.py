@@ -33,7 +33,7 @@ def warn_of_joined_tables_in_utc(draft: TypedDraft) -> TypedDraft:
         if {own, offsets} == {UTC, None} and (own is None or has_times_of_day(draft.data)):
             both = f"{draft.data.origins.schemas[0].name} and {name}"
             message = f"only one of {both} says that it is in UTC, and the other is taken to be so too"
-        elif own == offsets == UTC and join.settings.has_no_offsets:
+        elif own == offsets == UTC and join.had_no_offsets:
             message = f"the times of {name} are in UTC, and for the dataset that table had no offsets"
         else:
             continue

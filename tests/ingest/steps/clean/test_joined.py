@@ -522,6 +522,7 @@ def test_a_joined_table_that_is_now_in_utc_gets_a_warning(cut, saved, caplog):
     weather.assign(date=hours(480, tz="UTC")).to_csv(path, index=False)
     dataset.apply(sales)
     assert "had no offsets" in caplog.text
+    cut(sales, like=dataset.path).apply(sales, fail_on_warning=True)
 
 
 @pytest.mark.parametrize(("old", "new"), [("%m/%d/%Y", "%d.%m.%Y"), ("%d.%m.%Y", "%m/%d/%Y")])
@@ -540,3 +541,60 @@ def test_a_single_day_in_another_form_of_date_is_not_taken_for_the_old_order(cut
     with pytest.raises(seqcut.SeqcutError, match="the dataset's dates were"):
         dataset.apply(rows, last=True)
     assert dataset.apply(rows, last=True, dayfirst=new.startswith("%d")).arrays("test")["x_mark"].all()
+
+
+@pytest.mark.parametrize("hours_with_a_value", ["by day", "a few"])
+def test_a_joined_column_that_was_often_empty_is_served_from_a_short_file(cut, saved, hours_with_a_value):
+    sales = pd.DataFrame({"date": days(30), "v": np.arange(30) % 3})
+    weather = pd.DataFrame({"date": hours(720), "w": np.arange(720.0), "wind": np.arange(720) % 7})
+    has_value = (
+        weather["date"].dt.hour.between(6, 18) if hours_with_a_value == "by day" else weather["w"].between(699, 702)
+    )
+    weather["w"] = weather["w"].where(has_value)
+    path = saved(weather)
+    dataset = cut(sales, join=path, agg="max", features="w,wind", target="v", missing="keep", **RAW | {"steps": 2})
+    weather[-48:].to_csv(path, index=False)
+    assert dataset.apply(sales[-2:], last=True).arrays("test")["x"][0, -1, 0] == weather["w"].max()
+
+
+def test_a_monthly_table_of_known_values_that_is_out_of_date_is_refused(cut, saved):
+    prices = saved(pd.DataFrame({"date": pd.date_range("2024-01-01", periods=6, freq="MS"), "price": range(6)}))
+    dataset = cut(
+        pd.DataFrame({"date": days(150), "v": np.arange(150) % 3}), join=prices, known="price", zero_fill="v", **RAW
+    )
+    with pytest.raises(seqcut.SeqcutError, match="no row has a match"):
+        dataset.apply(pd.DataFrame({"date": days(20, "2024-10-01"), "v": np.arange(20) % 3}))
+
+
+def test_a_constant_beside_other_joined_columns_is_no_list_of_holidays(joining):
+    weather = pd.DataFrame({"date": days(60), "temp": np.arange(60) % 9, "quality": 1}).drop(30)
+    found = joining({"date": days(60), "v": np.arange(60) % 5}, weather, missing="ffill", features="temp,quality")
+    assert stored(found)[30].tolist() == [2, 1]
+
+
+def test_joined_months_may_change_the_separator_of_their_dates(cut, saved):
+    sales = pd.DataFrame({"date": days(150), "v": np.arange(150) % 3})
+    months = pd.date_range("2023-01-01", periods=18, freq="MS")
+    path = saved(pd.DataFrame({"date": months.strftime("%d/%m/%Y"), "price": range(18)}))
+    dataset = cut(sales, join=path, known="price", **RAW)
+    expected = dataset.apply(sales).arrays("test")["x_mark"]
+    pd.DataFrame({"date": months.strftime("%d.%m.%Y"), "price": range(18)})[12:].to_csv(path, index=False)
+    assert np.array_equal(dataset.apply(sales).arrays("test")["x_mark"], expected)
+
+
+@pytest.mark.parametrize("dating", ["resampled", "on Mondays", "on Sundays"])
+@pytest.mark.parametrize("agg", ["last", "mean"])
+def test_weeks_without_a_change_get_the_latest_price(cut, refusal, saved, dating, agg):
+    prices = pd.Series([10, 6, 10, 11.0], pd.to_datetime(["2023-12-06", "2024-03-12", "2024-03-15", "2024-05-23"]))
+    path = saved(prices.rename_axis("date").rename("price").reset_index())
+    dates = {"resampled": days(210), "on Mondays": days(210)[::7], "on Sundays": days(210)[6::7]}[dating]
+    sales = pd.DataFrame({"date": dates, "v": np.arange(len(dates)) % 5})
+    options = RAW | {"join": path, "known": "price", "missing": "ffill", "max_fill": 60}
+    options |= {"resample": "W"} if dating == "resampled" else {}
+    assert "--agg price=last" in refusal(sales, **options)
+    dataset = cut(sales, **options, agg=f"price={agg}")
+    expected = prices.asof(days(210)[6::7]).to_numpy(copy=True)
+    expected[10] = 10 if agg == "last" else 8
+    assert stored(dataset, "marks")[:, 0].tolist() == expected.tolist()
+    served = dataset.apply(sales[sales["date"] >= "2024-06-03"], last=True, missing="ffill").arrays("test")
+    assert (served["x_mark"] == 11).all() and (served["y_mark"] == 11).all()
