@@ -129,8 +129,8 @@ def _add_cleaning_defaults(values: dict[str, Any], fills_with_zeros: bool) -> No
         values.setdefault("gaps", "ignore")
         if values["gaps"] == "ignore":
             values.setdefault("duplicates", "keep")
-        if values.get("missing") == "mean":  # Empty cells that follow one another are no hole, but chance.
-            values.setdefault("max_fill", UNLIMITED)
+            if values.get("missing") == "mean":  # Empty cells that follow one another are no hole, but chance.
+                values.setdefault("max_fill", UNLIMITED)
     values.setdefault("max_fill", UNLIMITED if _zeroes_a_target(values) else values["steps"])
     if values.get("gaps") == "fill":
         values.setdefault("missing", "ffill")

@@ -9,7 +9,7 @@ import pytest
 import seqcut
 from tests.helpers import assert_same, hourly, panel
 
-RANDOM = np.random.default_rng(0)
+RANDOM = np.random.default_rng(1)  # With the seed of ``stays``, new values could repeat the trained ones.
 
 
 def test_the_other_columns_of_a_labels_table_are_features_only_if_named(cut, saved):
@@ -471,11 +471,12 @@ def test_the_key_of_the_label_may_come_from_an_earlier_join(cut, refusal, saved,
 
 
 @pytest.mark.parametrize("name", ["status_date", "date"])
-def test_the_date_of_an_outcome_does_not_become_the_time(cut, saved, name):
+@pytest.mark.parametrize("samples", [{"mode": "rows"}, {"steps": 1}])
+def test_the_date_of_an_outcome_does_not_become_the_time(cut, saved, name, samples):
     rows, outcomes = stays()
     rows = rows[::10].drop(columns="date")
     dates = pd.Timestamp("2024-06-01") - pd.to_timedelta(outcomes["died"] * 100 + np.arange(60), "D")
-    options = {"label_column": "died", "mode": "rows"}
+    options = {"label_column": "died"} | samples
     found = cut(rows, join=saved(outcomes.assign(**{name: dates})), **options)
     expected = cut(rows, join=saved(outcomes), **options)
     for split in ("train", "test"):
@@ -548,3 +549,44 @@ def test_the_mean_fills_independent_rows_wherever_they_lie(cut):
 def test_rows_that_are_dealt_at_random_are_not_filled_from_their_neighbours(refusal):
     rows = pd.DataFrame({"v": np.where(np.arange(200) % 9, RANDOM.normal(size=200), np.nan), "y": np.arange(200) % 2})
     assert "--missing mean" in refusal(rows, label_column="y", mode="rows", missing="ffill")
+
+
+def test_a_reading_that_is_called_user_and_a_missing_id_are_no_subjects(cut):
+    load = hourly(100).assign(user=np.arange(100) % 50 / 4, alarm=np.arange(100) % 2)
+    ids = pd.DataFrame({"patient_id": [f"p{n}" for n in range(97)] + ["NULL"] * 3, "v": RANDOM.normal(size=100)})
+    for rows in (load, ids.assign(alarm=load["alarm"])):
+        assert len(cut(rows, label_column="alarm", mode="rows").arrays("test")["y"]) == 20
+
+
+def test_labels_of_each_hour_are_matched_by_time_although_they_have_ids(cut, saved):
+    labels = pd.DataFrame({"record_id": range(100), "logged_at": hourly(100)["time"], "alarm": np.arange(100) % 2})
+    rows = hourly(100).assign(machine="m")
+    dataset = cut(rows, id="machine", join=saved(labels), label_column="alarm", steps=1, split="1", mode="sliding")
+    assert dataset.apply(rows).arrays("test")["y"].tolist() == labels["alarm"].tolist()
+
+
+def test_the_mean_invents_no_samples_in_a_long_gap(cut):
+    rows = hourly(400).drop(range(50, 350))
+    dataset = cut(rows, mode="rows", gaps="fill", missing="mean", split="1")
+    assert dataset.manifest["splits"]["train"]["rows"] == 100
+
+
+@pytest.mark.parametrize("dropped", [[], ["date"]])
+@pytest.mark.parametrize("joined", [["patient_id"], ["patient_id", "died"]])
+def test_a_subject_that_is_joined_to_independent_rows_is_not_parted(cut, refusal, saved, dropped, joined):
+    rows, outcomes = stays(key="patient_id")
+    rows = rows.merge(outcomes).assign(admission=[f"a{n}" for n in range(600)]).drop(columns=dropped)
+    options = {"join": saved(rows[["admission", *joined]]), "label_column": "died", "mode": "rows"}
+    assert "--id patient_id" in refusal(rows.drop(columns=joined), **options)
+    dataset = cut(rows.drop(columns=joined), **options, id="patient_id")
+    assert not set(dataset.arrays("train")["series"]) & set(dataset.arrays("test")["series"])
+
+
+@pytest.mark.parametrize("of_stayers", [0, np.nan])
+def test_check_finds_an_amount_that_only_one_class_has(cut, of_stayers):
+    churned, amounts = np.arange(200) % 4 == 0, np.random.default_rng(0).uniform(5, 90, 200)
+    rows = pd.DataFrame({"v": np.arange(200) % 7, "churned": churned.astype(int)})
+    options = {"label_column": "churned", "mode": "rows", "missing": "keep"}
+    (finding,) = cut(rows.assign(refund=np.where(churned, amounts, of_stayers)), **options).check()["findings"]
+    assert finding["kind"] == "leak" and finding["column"] == "refund"
+    assert not cut(rows.assign(refund=np.where(np.arange(200) % 3, amounts, of_stayers)), **options).check()["findings"]

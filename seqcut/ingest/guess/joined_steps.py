@@ -28,7 +28,7 @@ def join_settings(columns: Names, time: Names, values: Names, clock: Clock, tabl
     ``table`` holds its rows as sorted series, if they have dates. ``values`` names the columns of its values.
     """
     if table is None or not (step := _step_of_joined_rows(table)):
-        return JoinSettings(columns, time, None, clock, is_sparse=table is not None)
+        return JoinSettings(columns, time, None, clock, is_sparse=table is not None and _is_sparse(table, DAY))
     never_pauses = _never_pauses(table, step)
     cells_by_name = zip(values, table.values.T, strict=True) if never_pauses else ()
     return JoinSettings(
@@ -39,25 +39,25 @@ def join_settings(columns: Names, time: Names, values: Names, clock: Clock, tabl
         never_pauses,
         has_plain_dates=has_plain_dates(table, step),
         weekday=_weekday(table, step),
-        is_sparse=_is_sparse(table, step),
+        is_sparse=_is_sparse(table, max(step.nominal, DAY)),
         intermittent=tuple(name for name, cells in cells_by_name if _is_intermittent(cells, table, step)),
     )
 
 
-def _is_sparse(table: LongTable, step: Step) -> bool:
-    """Return whether sorted series have rows on under half of their days, or of their longer steps."""
+def _is_sparse(table: LongTable, period: int) -> bool:
+    """Return whether sorted series have fewer than one row for every two stretches of ``period`` microseconds."""
     wall, edges = table.wall(slice(None)), table.series_edges()
     span = np.sum(wall[edges[1:] - 1] - wall[edges[:-1]], dtype=np.float64)
-    return bool(2 * (len(table) - len(edges) + 1) < span / max(step.nominal, DAY))
+    return bool(2 * (len(table) - len(edges) + 1) < span / period)
 
 
 def _is_intermittent(cells: Array, table: LongTable, step: Step) -> bool:
-    """Return whether a column is often or regularly empty, other than after its last value."""
+    """Return whether a column is often or regularly empty between its first and its last value."""
     has_value = ~np.isnan(cells)
     if has_value.all() or not has_value.any():
         return False
-    rows_up_to_the_last = np.count_nonzero(table.time <= table.time[has_value].max())
-    return bool(2 * has_value.sum() < rows_up_to_the_last) or not _never_pauses(table[has_value], step)
+    are_too_few_to_tell = bool(has_value.sum() * step.size < 2 * DAY)
+    return are_too_few_to_tell or not _never_pauses(table[has_value], step)
 
 
 def _never_pauses(table: LongTable, step: Step) -> bool:

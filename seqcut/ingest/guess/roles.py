@@ -26,6 +26,10 @@ _COUNTER_NAME = re.compile(r"(?i)#|no\.?|index|unnamed: 0|rec(ord|nbr)?|row|(rec
 
 
 _ROLE_OPTIONS = ("features", "target", "exclude", "known", "static", "categorical", "id", "label_column")
+_SUBJECT_NAME = re.compile(
+    r"(?i)id|mrn|(pat|patient|subject|participant|person|user|customer|speaker|animal)"
+    r"[ _]?(id|no|nr|nbr|num|number|code|key)?"
+)
 
 
 def named_columns(schema: Schema, options: TableOptions, time: bool = True) -> set[str]:
@@ -215,6 +219,11 @@ def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str
     if holds_epochs(schema, column) or ("elapsed" in column.name.lower() and is_elapsed(column)):
         return "time"
     return ""
+
+
+def is_named_like_a_subject(name: str) -> bool:
+    """Return whether a column's name is one such as ``patient_id``, which says whom the rows are about."""
+    return bool(_SUBJECT_NAME.fullmatch(name))
 
 
 def is_named_like_an_id(name: str) -> bool:

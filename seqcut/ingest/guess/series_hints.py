@@ -1,7 +1,6 @@
 """Signs that a table holds several series that ``--id`` does not name, or subjects that would lie in several splits."""
 
 import itertools
-import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from seqcut.arrays import Array, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
 from seqcut.ingest.guess.joins import Linked
-from seqcut.ingest.guess.roles import is_named_like_an_id
+from seqcut.ingest.guess.roles import is_named_like_a_subject, is_named_like_an_id
 from seqcut.ingest.parsing.schema import Column, Schema, TypedTable
 from seqcut.messages.errors import FixableError
 from seqcut.messages.hints import ONE_SERIES, Fix, add, use
@@ -22,10 +21,6 @@ from seqcut.options.table import Names
 from seqcut.table.roles import Roles
 from seqcut.time import parts
 
-_SUBJECT_NAME = re.compile(
-    r"(?i)id|mrn|(pat|patient|subject|participant|person|user|customer|speaker|animal)"
-    r"[ _]?(id|no|nr|nbr|num|number|code|key)?"
-)
 _EXAMINED_ROWS = 100_000
 _FEWEST_SUBJECTS = 5  # Fewer blocks are more likely those of a category, by which the file is sorted.
 _FEWEST_LABELLED_SUBJECTS = 30  # A shorter table more likely gives the name of each class.
@@ -35,12 +30,17 @@ class Subject(NamedTuple):
     """A column that may say whom the rows are about."""
 
     column: str
-    has_the_label: bool = False  # whether the label is that of a value of this column
+    must_stay_whole: bool = False  # whether it may lie in only one split, whatever its rows show
 
 
 def _names_subjects(name: str) -> bool:
     """Return whether a column is named like a subject. A bare "id" may be that of anything."""
-    return bool(_SUBJECT_NAME.fullmatch(name)) and name.casefold() != "id"
+    return is_named_like_a_subject(name) and name.casefold() != "id"
+
+
+def _may_hold_ids(column: Column) -> bool:
+    """Return whether a column has text or whole numbers."""
+    return column.tally.integers or not (column.tally.numeric or column.tally.empty)
 
 
 def _comes_in_blocks(column: Column, fewest_rows: int) -> bool:
@@ -65,8 +65,8 @@ def candidate_subjects(schema: Schema, asked_for: Collection[str]) -> Names:
 
     def may_name_subjects(column: Column) -> bool:
         is_text = not (column.tally.numeric or column.tally.empty)
-        if _SUBJECT_NAME.fullmatch(column.name):
-            return is_text or column.tally.integers
+        if is_named_like_a_subject(column.name):
+            return _may_hold_ids(column)
         return (is_text or (column.tally.integers and is_named_like_an_id(column.name))) and _comes_in_blocks(column, 2)
 
     return tuple(each.name for each in schema.columns if each.name not in asked_for and may_name_subjects(each))
@@ -84,14 +84,12 @@ def key_of_the_label(tables: Linked, joined: Sequence[Schema], roles: Roles) -> 
     return None
 
 
-def likely_subject(schema: Schema, roles: Roles, label_key: str | None) -> Subject | None:
-    """Return the ``label_key``, or a column that is named like a subject, unless the series are dealt by it anyway."""
-    if label_key and (label_key,) != roles.subject_ids():
-        return Subject(label_key, has_the_label=True)
-    names = [column.name for column in schema.columns if _names_subjects(column.name) and not column.tally.empty]
+def named_subjects(schema: Schema, roles: Roles) -> list[Subject]:
+    """Return the first column that is named like a subject, unless the series are dealt by such a column anyway."""
+    names = [column.name for column in schema.columns if _names_subjects(column.name) and _may_hold_ids(column)]
     if any((name,) == roles.subject_ids() for name in names):
-        return None
-    return next((Subject(name) for name in names if name not in roles.labels + roles.static), None)
+        return []
+    return [Subject(name) for name in names if name not in roles.labels + roles.static][:1]
 
 
 def refuse_subjects_of_several_series(data: TypedTable, subject: Subject, roles: Roles) -> None:
@@ -112,7 +110,7 @@ def refuse_subjects_of_several_series(data: TypedTable, subject: Subject, roles:
     found = found[~_are_blank(data, name)[found[:, 0]]]
     subjects, has_one_subject_each = len(np.unique(found[:, 0])), len(np.unique(found[:, 1:], axis=0)) == len(found)
     parts = np.unique(found[:, [0, *(1 + ids.index(each) for each in roles.subject_ids())]], axis=0)
-    if (has_one_subject_each or subject.has_the_label) and _recur(subjects, len(parts), are_certain=True):
+    if (has_one_subject_each or subject.must_stay_whole) and _recur(subjects, len(parts), are_certain=True):
         fix = use("give", id=(name, *(each for each in ids if each != name)))
         raise FixableError(
             f"{data.origins.schemas[0].name} has {len(parts):,} series for the {subjects:,} values of {quote(name)}, "
@@ -156,13 +154,13 @@ def refuse_subjects(data: TypedTable, names: Names) -> None:
         rows = _rows_of_each_value(data, name)
         subjects = int(np.count_nonzero(rows))
         comes_in_blocks = subjects >= _FEWEST_SUBJECTS and _count_blocks(data, name) == len(rows)
-        may_be_subjects = comes_in_blocks or _SUBJECT_NAME.fullmatch(name)
+        may_be_subjects = comes_in_blocks or is_named_like_a_subject(name)
         if may_be_subjects and _recur(subjects, rows.sum(), _names_subjects(name)):
             raise _subjects_error(data, name, rows)
 
 
 def check_rows_of_labelled_subjects(data: TypedTable, subject: Subject, roles: Roles, is_asked_for: bool) -> None:
-    """Refuse to divide rows among the splits if several are of one subject, and the label is that of the subject.
+    """Refuse to divide rows among the splits if several are of a subject that has one label, or must stay whole.
 
     If a flag asks for that division, there is only a warning.
     """
@@ -171,7 +169,7 @@ def check_rows_of_labelled_subjects(data: TypedTable, subject: Subject, roles: R
     subjects = int(np.count_nonzero(rows))
     if not _recur(subjects, rows.sum(), are_certain=True):
         return
-    if not (subject.has_the_label or _has_one_label_each(data, name, roles)):
+    if not (subject.must_stay_whole or _has_one_label_each(data, name, roles)):
         return
     error = _subjects_error(data, name, rows)
     if not is_asked_for:
@@ -222,8 +220,9 @@ def _rows_of_each_value(data: TypedTable, name: str) -> Array:
 
 
 def _are_blank(data: TypedTable, name: str) -> Array:
-    """Return which values of a column of keys are blank, as in the rows that a joined table has no match for."""
-    return np.array([not word for word in data.key_words[name].to_pylist()])
+    """Return which values of a column of keys are missing, as in the rows that a joined table has no match for."""
+    markers = data.origins.schemas[0].markers
+    return np.array([not word or word in markers for word in data.key_words[name].to_pylist()])
 
 
 def _count_blocks(data: TypedTable, name: str) -> int:

@@ -248,8 +248,7 @@ def of_labels(dataset: DatasetRows, columns: list[StoredColumn]) -> Iterator[Fin
     for column in columns:
         values = column.cells(rows)
         for label in labels.reshape(len(rows), -1).T:
-            observed = ~np.isnan(values) & ~np.isnan(label)
-            if observed.sum() >= _FEWEST_PAIRS and _gives_away(values[observed], label[observed], column.coded):
+            if _shows_the_label(values, label, column.coded):
                 yield _leak(column, "gives the label away")
                 break
 
@@ -263,11 +262,22 @@ def of_static_columns(dataset: DatasetRows) -> Iterator[Finding]:
     for place, name in enumerate(opened.manifest.columns.static):
         values, is_coded = opened.real("check")["static"][series, place], name in opened.design.roles.categorical
         for label in labels.T:
-            observed = ~np.isnan(values) & ~np.isnan(label)
-            if observed.sum() >= _FEWEST_PAIRS and _gives_away(values[observed], label[observed], is_coded):
+            if _shows_the_label(values, label, is_coded):
                 message = f"{quote(name)} is a leak: it gives the label away"
                 yield Finding("leak", name, next(iter(dataset.spans)), message, "take it out of --static")
                 break
+
+
+def _shows_the_label(values: Array, label: Array, coded: bool) -> bool:
+    """Return whether a column gives the label away by its values, or by where it is 0 or empty, as a refund is."""
+    is_labelled = ~np.isnan(label)
+    observed = ~np.isnan(values) & is_labelled
+    if observed.sum() >= _FEWEST_PAIRS and _gives_away(values[observed], label[observed], coded):
+        return True
+    has_an_amount = (np.nan_to_num(values) != 0).astype(np.int64)
+    return bool(is_labelled.sum() >= _FEWEST_PAIRS) and _gives_away(
+        has_an_amount[is_labelled], label[is_labelled], True
+    )
 
 
 def _gives_away(values: Array, label: Array, coded: bool) -> bool:

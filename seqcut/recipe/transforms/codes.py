@@ -112,11 +112,16 @@ def _one_spelling_of_each_class(words: list[str], known: list[str]) -> list[str]
 
     The case has a meaning if nothing else tells the classes apart, or if it changes within a word, as in genotypes.
     """
-    firsts = {in_one_case(word): word for word in reversed(words)}
-    others = [word for word in words if firsts[in_one_case(word)] != word]
-    are_plain = all(word in (word.lower(), word.upper(), word.capitalize(), word.title()) for word in words)
-    if not others or len(firsts) == 1 or not are_plain:
+    in_mixed_case = {in_one_case(word) for word in words if not _has_a_plain_case(word)}
+    forms = {word: word if in_one_case(word) in in_mixed_case else in_one_case(word) for word in words}
+    firsts = {forms[word]: word for word in reversed(words)}
+    others = [word for word in words if firsts[forms[word]] != word]
+    if not others or len(firsts) == 1:
         return words
     if not set(others) <= set(known):
         notice(f"took labels that differ only in letter case for one class: {listing(others)}")
-    return [firsts[form] for form in sorted(firsts)]
+    return sorted(firsts.values(), key=str.casefold)
+
+
+def _has_a_plain_case(word: str) -> bool:
+    return word in (word.lower(), word.upper(), word.capitalize(), word.title())

@@ -13,6 +13,7 @@ from seqcut.ingest.steps.draft import Draft, FindLatest, Joined
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import add
 from seqcut.messages.wording import quote
+from seqcut.options.table import Names
 from seqcut.table.rows import LongTable
 from seqcut.time.step import DAY
 
@@ -20,14 +21,14 @@ _LONGEST_REACH = 36_500 * DAY
 _TOTALS = "sum", "count"
 
 
-def with_changes_between_rows(table: LongTable, draft: Draft) -> LongTable:
-    """Return the table in which each empty known cell has the latest joined value since the row before it.
+def with_changes_between_rows(table: LongTable, draft: Draft, columns: Names) -> LongTable:
+    """Return the table in which each empty cell of some ``columns`` has the latest joined value since the row before.
 
     A price that changes on a closed Sunday would otherwise be lost. The first row of a series looks back for
     ``--max-fill`` steps. If a joined row holds for longer than a day, none is lost later, so only the first rows look.
     """
     for number, other in enumerate(draft.info.joined):
-        if draft.joins and (names := carried_columns(other, draft)):
+        if draft.joins and (names := [name for name in carried_columns(other, draft) if name in columns]):
             table = _with_latest_values(table, draft, other, names, draft.joins.finder_of_latest(draft.axis, number))
     return table
 
@@ -59,23 +60,31 @@ def _with_latest_values(table: LongTable, draft: Draft, other: Joined, names: li
 
 
 def carried_columns(other: Joined, draft: Draft) -> list[str]:
-    """Return the known columns of a joined table that are carried forward."""
+    """Return the columns of a joined table that are carried forward: the known ones, and the features of a list."""
     roles = draft.info.roles
     if draft.options.missing != "ffill" or draft.settings.is_of_an_early_release:
         return []
     if not other.timed or other.history or draft.clock.kind != "dates":
         return []
-    names = [name for name in other.columns if name in roles.known and name not in roles.zeroed]
     combined_by = draft.combining.by_column
+    carried = roles.known + (roles.features if _lists_changes_of_features(other, draft) else ())
+    names = [name for name in other.columns if name in carried and name not in roles.zeroed]
     # Where the rows of a step are combined, only a list of changes says what holds in a step that has none.
     return [name for name in names if name not in combined_by or (other.is_sparse and combined_by[name] not in _TOTALS)]
+
+
+def _lists_changes_of_features(other: Joined, draft: Draft) -> bool:
+    """Return whether a table lists changes, and its features are neither combined nor taken from earlier periods."""
+    is_coarser = other.step and other.step.nominal > draft.axis.step.nominal
+    return other.is_sparse and not is_coarser and draft.combining.by_column.keys().isdisjoint(other.columns)
 
 
 def refuse_mean_of_changes(draft: Draft, columns: Sequence[str]) -> None:
     """Refuse to average those of some ``columns`` by default that a table lists only when they change."""
     unasked = set() if draft.follows_a_dataset else set(without_an_aggregate(columns, draft.options.agg))
+    numbers = [name for name in draft.info.roles.known if name not in draft.info.roles.coded]
     for other in draft.info.joined:
-        names = [name for name in carried_columns(other, draft) if name in unasked - set(draft.info.roles.coded)]
+        names = [name for name in carried_columns(other, draft) if name in unasked & set(numbers)]
         if names and other.is_sparse:
             raise SeqcutError(
                 f"{other.name} lists {quote(names[0])} only now and then, so a mean of its rows would not count "

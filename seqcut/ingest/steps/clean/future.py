@@ -19,7 +19,7 @@ from seqcut.messages.errors import SeqcutError
 from seqcut.messages.hints import use
 from seqcut.messages.notices import notice
 from seqcut.messages.wording import counted, listing, quote
-from seqcut.options.table import Extension, TableOptions
+from seqcut.options.table import TableOptions
 from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
 from seqcut.time.axis import Axis
@@ -71,7 +71,7 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
     if draft.joins:
         find = draft.joins.finder(table, axis, draft.combining, beyond=True)
         table = _with_joined_known_values(table, info, find, rows.reshape(-1), bool(options.resample))
-        table = with_changes_between_rows(table, draft)
+        table = with_changes_between_rows(table, draft, roles.known)
     if roles.known:
         table = _with_known_filled(table, info, options, rows, is_listed)
     assert table.opens is not None
@@ -96,9 +96,7 @@ def _with_rows_to_forecast(draft: Draft) -> LongTable:
         unserved.warn_of_stale_series(table, info, axis, first_future - 1, has_a_window & ~left_out)
     else:
         unserved.warn_of_old_inputs(draft, last_readings, has_a_window & ~left_out)
-    _refuse_missing_known_values(
-        table, info, axis, options.future, rows[(has_a_window & ~left_out)[:, None] & lacks_known]
-    )
+    _refuse_missing_known_values(table, info, axis, options, rows[(has_a_window & ~left_out)[:, None] & lacks_known])
     if left_out.any():
         table = unserved.without_windows(table, first_future, left_out)
     if is_new.any() and roles.grouped:
@@ -270,9 +268,12 @@ def _with_unpublished_carried(table: LongTable, roles: Roles, stops: Array) -> L
     return replace(table, values=values)
 
 
-def _refuse_missing_known_values(table: LongTable, info: TableInfo, axis: Axis, future: Extension, rows: Array) -> None:
+def _refuse_missing_known_values(
+    table: LongTable, info: TableInfo, axis: Axis, options: TableOptions, rows: Array
+) -> None:
     """Refuse the first of some ``rows`` to forecast, each of which lacks the value of a known column."""
-    roles, horizon = info.roles, future.rows
+    assert options.future
+    roles, horizon = info.roles, options.future.rows
     if not len(rows):
         return
     column = roles.known[np.isnan(table.values[rows[0], roles.places(roles.known)]).argmax()]
@@ -285,6 +286,9 @@ def _refuse_missing_known_values(table: LongTable, info: TableInfo, axis: Axis, 
             "ids or static columns"
         )
     way_out = "leave that series out of the input" if of_series else ""
-    if future.carries:
+    if options.future.carries:
         raise SeqcutError(message, hint, use("carry the last value further with a larger", "max_fill"), way_out)
-    raise SeqcutError(message, hint, use("carry the last value forward with", missing="ffill"), way_out)
+    carry = use("carry the last value forward with", missing="ffill")
+    if options.missing in ("mean", "keep"):
+        carry = carry.then(f"(it replaces the dataset's {options.missing} in all columns, also for past rows)")
+    raise SeqcutError(message, hint, carry, way_out)

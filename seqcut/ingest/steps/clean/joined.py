@@ -47,9 +47,9 @@ def look_up_joined_values(draft: Draft) -> Draft:
         if not _is_all_lagged(other, draft):
             _report_unmatched(draft, other, unmatched)
         if unmatched:
-            _refuse_filling_a_list_of_events(draft, other, most_are_unmatched=2 * unmatched > among)
+            _refuse_filling_a_list_of_events(draft, other, lacks_few_rows=10 * unmatched < among)
             _warn_of_stale_features(draft, other)
-    return replace(draft, rows=with_changes_between_rows(table, draft))
+    return replace(draft, rows=with_changes_between_rows(table, draft, info.roles.inputs))
 
 
 def lag_coarser_features(draft: Draft) -> Draft:
@@ -175,8 +175,10 @@ def _may_match_no_row(other: Joined, draft: Draft) -> bool:
     """
     roles = draft.info.roles
     optional = {*roles.zeroed, *roles.lagged, *roles.labels}
-    # A table with a row for every week or month that has none for these times is out of date.
-    if other.is_sparse or not (other.step and other.step.nominal > DAY):
+    # A table with a row for every week or month that has none for these times is out of date, if nothing limits
+    # the filling.
+    is_dense_and_coarse = not other.is_sparse and other.step and other.step.nominal > DAY
+    if not (is_dense_and_coarse and draft.options.max_fill == UNLIMITED):
         optional.update(carried_columns(other, draft))
     return draft.is_applied and bool(other.columns) and set(other.columns) <= optional
 
@@ -201,12 +203,12 @@ def _report_unmatched(draft: Draft, other: Joined, unmatched: int) -> None:
         draft.counts["unmatched_rows"] += unmatched
 
 
-def _refuse_filling_a_list_of_events(draft: Draft, other: Joined, most_are_unmatched: bool) -> None:
+def _refuse_filling_a_list_of_events(draft: Draft, other: Joined, lacks_few_rows: bool) -> None:
     """Refuse to fill a column that is 1 in all joined rows. Every day would become a holiday."""
     roles = draft.info.roles
     if draft.follows_a_dataset or not other.timed or draft.options.missing not in ("ffill", "mean"):
         return
-    if len(other.columns) > 1 and not most_are_unmatched:  # Such a table has readings, one of which may be constant.
+    if len(other.columns) > 1 and lacks_few_rows:  # Such a table has readings, one of which may be constant.
         return
     for name, values in zip(other.columns, other.table.values.T, strict=True):
         is_filled = name in roles.known + roles.features and name not in roles.zeroed + roles.coded

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from seqcut.ingest.guess import pivot_units, series_hints
 from seqcut.ingest.guess.joins import Link, Linked, linked, saved_join_settings
 from seqcut.ingest.guess.roles import assign, label_kind, named_columns, why_no_feature
+from seqcut.ingest.guess.series_hints import Subject
 from seqcut.ingest.guess.time_columns import has_time_name, is_dated, time_columns
 from seqcut.ingest.parsing.numbers import CellKinds
 from seqcut.ingest.parsing.schema import Schema, Schemas, Selection, WantedColumns
@@ -43,9 +44,7 @@ class Design:
     tests: list[Condition]  # of the -where flags
     numbered: int  # how many columns have names such as d_1 and d_2, and so may be time steps
     candidate_ids: Names | None  # the columns of text that may name series; None where series are not in doubt
-    subject: (
-        series_hints.Subject | None
-    )  # a column that may show several series, or independent rows, to be of one subject
+    subjects: list[Subject]  # the columns that may show several series, or independent rows, to be of one subject
     unit_column: str | None  # under --pivot, the column that gives the unit of each row
     remarks: list[Remark]  # notices and warnings, held until the design has proved right
 
@@ -88,8 +87,8 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
     if _may_hide_series(roles, joined, options, bool(saved)):
         candidate_ids = _candidate_ids(data[0], schema, roles, left_out, options)
         wanted = replace(wanted, keys=tuple(dict.fromkeys(wanted.keys + candidate_ids)))
-    subject = _subject(tables, joined, roles, options, bool(saved))
-    wanted = _with_key(replace(wanted, spelling=settings.spelling), subject)
+    subjects = _subjects(tables, joined, roles, options, bool(saved))
+    wanted = _with_keys(replace(wanted, spelling=settings.spelling), subjects)
     unit_column = None
     if options.pivot:
         name = schema.need(phrases.pivot(options.pivot)[0], "--pivot").name
@@ -115,7 +114,7 @@ def design(schemas: Schemas, options: TableOptions, settings: Settings) -> Desig
         tests=tests,
         numbered=columns.numbered_columns(data[0]) if may_be_wide and not roles.time else 0,
         candidate_ids=candidate_ids,
-        subject=subject,
+        subjects=subjects,
         unit_column=unit_column,
         remarks=remarks,
     )
@@ -162,35 +161,44 @@ def _candidate_ids(
     return series_hints.candidate_subjects(first_file, asked_for)
 
 
-def _subject(
+def _subjects(
     tables: Linked, joined: list[Schema], roles: Roles, options: TableOptions, is_applied: bool
-) -> series_hints.Subject | None:
-    """Return a column that names subjects, if their series or rows may go to several splits."""
+) -> list[Subject]:
+    """Return the columns that name subjects, if their series or rows may go to several splits."""
     if is_applied or len(options.splits) == 1 or roles.grouped:
-        return None
+        return []
     label_key = series_hints.key_of_the_label(tables, joined, roles)
+    labelled = [Subject(label_key, must_stay_whole=True)] if label_key else []
     if roles.ids and options.split_by == "series" and "split_by" not in options.given:
-        is_left_to_chance = label_key or not (options.val_where or options.test_where)
-        return series_hints.likely_subject(tables.schema, roles, label_key) if is_left_to_chance else None
-    return _subject_of_rows(tables.schema, roles, options, label_key)
-
-
-def _subject_of_rows(
-    schema: Schema, roles: Roles, options: TableOptions, label_key: str | None
-) -> series_hints.Subject | None:
-    """Return a column that names subjects, if borders in time may part their rows."""
+        return _subjects_of_series(tables.schema, roles, options, labelled)
     is_accepted = not roles.ids and "id" in options.given
     if is_accepted or options.splits_whole_series or (label_key,) == roles.ids[:1]:
-        return None
-    if label_key:
-        return series_hints.Subject(label_key, has_the_label=True)
-    are_dated_samples = options.independent_rows and roles.labels and roles.time and not roles.ids
-    return series_hints.likely_subject(schema, roles, None) if are_dated_samples else None
+        return []
+    return labelled + [each for each in _subjects_of_samples(tables, roles, options) if each.column != label_key]
 
 
-def _with_key(wanted: WantedColumns, subject: series_hints.Subject | None) -> WantedColumns:
-    """Return the ``wanted`` columns with that of the subject among the keys."""
-    return replace(wanted, keys=tuple(dict.fromkeys([*wanted.keys, subject.column]))) if subject else wanted
+def _subjects_of_series(schema: Schema, roles: Roles, options: TableOptions, labelled: list[Subject]) -> list[Subject]:
+    """Return the ``labelled`` subjects and the columns that are named like one, unless the series are dealt by them."""
+    if not labelled and (options.val_where or options.test_where):
+        return []
+    subjects = labelled + series_hints.named_subjects(schema, roles)
+    return [subject for subject in subjects if (subject.column,) != roles.subject_ids()]
+
+
+def _subjects_of_samples(tables: Linked, roles: Roles, options: TableOptions) -> list[Subject]:
+    """Return the columns that are named like subjects, beside independent rows that have no ids."""
+    if roles.ids or not options.independent_rows:
+        return []
+    named = series_hints.named_subjects(tables.schema, roles)
+    if are_dealt_at_random(roles, options, bool(options.val_where or options.test_where)):
+        # The input's own columns are among the candidate ids.
+        return [Subject(each.column, must_stay_whole=True) for each in named if tables.table_number(each.column)]
+    return named if roles.labels and roles.time else []
+
+
+def _with_keys(wanted: WantedColumns, subjects: list[Subject]) -> WantedColumns:
+    """Return the ``wanted`` columns with those of the subjects among the keys."""
+    return replace(wanted, keys=tuple(dict.fromkeys([*wanted.keys, *(each.column for each in subjects)])))
 
 
 def _may_hide_series(roles: Roles, joined: list[Schema], options: TableOptions, is_applied: bool) -> bool:

@@ -100,11 +100,12 @@ def _refuse_unnamed_series(draft: TypedDraft) -> TypedDraft:
 
 def _refuse_parting_subjects(draft: TypedDraft) -> TypedDraft:
     """Refuse series or rows that would go to several splits although they are of one subject."""
-    subject, options = draft.design.subject, draft.options
-    if subject and options.splits_whole_series:
-        series_hints.refuse_subjects_of_several_series(draft.data, subject, draft.roles)
-    elif subject:
-        series_hints.check_rows_of_labelled_subjects(draft.data, subject, draft.roles, "split_by" in options.given)
+    options = draft.options
+    for subject in draft.design.subjects:
+        if options.splits_whole_series:
+            series_hints.refuse_subjects_of_several_series(draft.data, subject, draft.roles)
+        else:
+            series_hints.check_rows_of_labelled_subjects(draft.data, subject, draft.roles, "split_by" in options.given)
     return draft
 
 
@@ -163,8 +164,7 @@ def _join(draft: TypedDraft) -> TypedDraft:
     keys = [name for link in design.links for name in link.on if name in input_keys and not link.gives_time]
     static_keys = [name for name in input_keys if name in design.roles.static]
     needed = [*design.roles.ids, *(test.column for test in design.tests)]
-    if design.subject:
-        needed.append(design.subject.column)
+    needed += [subject.column for subject in design.subjects]
     kept = tuple(dict.fromkeys([*needed, *keys, *static_keys]))
     others = [(other.data, other.link, other.clock) for other in draft.others]
     data, joins = joined(draft.data, others, draft.roles, kept, draft.options.skip_bad_rows, draft.settings)

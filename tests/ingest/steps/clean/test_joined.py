@@ -460,7 +460,7 @@ def test_two_prices_of_a_day_that_no_row_needs_do_no_harm(joining):
 @pytest.mark.parametrize("agg", ["mean", "max", "last"])
 def test_a_day_in_which_a_joined_column_stops_has_no_value(joining, agg):
     weather = pd.DataFrame({"date": hours(240), "temp": np.arange(240.0), "wind": np.arange(240.0)})
-    weather.loc[222:, "temp"] = np.nan
+    weather.loc[222:, "temp"] = weather.loc[:143, "temp"] = np.nan
     found = stored(joining({"date": days(10), "v": range(10)}, weather, agg=agg, features="temp,wind", missing="keep"))
     expected = weather.groupby(weather.index // 24)[["temp", "wind"]].agg(agg).to_numpy(copy=True)
     expected[-1, 0] = np.nan
@@ -598,3 +598,41 @@ def test_weeks_without_a_change_get_the_latest_price(cut, refusal, saved, dating
     assert stored(dataset, "marks")[:, 0].tolist() == expected.tolist()
     served = dataset.apply(sales[sales["date"] >= "2024-06-03"], last=True, missing="ffill").arrays("test")
     assert (served["x_mark"] == 11).all() and (served["y_mark"] == 11).all()
+
+
+def test_a_list_of_promotions_on_most_days_is_not_filled_with_promotions(joining):
+    promotions = pd.DataFrame({"date": days(60), "promo": 1, "off": np.arange(60) % 4})[np.arange(60) % 5 < 3]
+    with pytest.raises(seqcut.SeqcutError, match="is 1 in all rows"):
+        joining({"date": days(60), "v": np.arange(60) % 5}, promotions, known="promo,off", missing="ffill")
+
+
+def test_a_month_without_a_change_is_served(cut, saved):
+    prices = pd.DataFrame({"date": pd.date_range("2024-01-01", periods=7, freq="MS"), "price": range(7)}).drop(3)
+    sales = pd.DataFrame({"date": days(240), "v": np.arange(240) % 3})
+    dataset = cut(sales, join=saved(prices), known="price", missing="ffill", max_fill=100, **RAW)
+    assert (dataset.apply(sales[-14:]).arrays("test")["x_mark"] == 6).all()
+
+
+def test_many_readings_at_irregular_times_are_no_list_of_changes(joining):
+    minutes = np.sort(np.random.default_rng(0).choice(20 * 1440, 700, replace=False))
+    weather = pd.DataFrame({"date": pd.Timestamp("2024-01-01") + pd.to_timedelta(minutes, "min"), "temp": minutes % 9})
+    found = joining({"date": hours(480), "v": np.arange(480) % 5}, weather, known="temp", resample="D", missing="ffill")
+    np.testing.assert_allclose(stored(found, "marks")[:, 0], weather.groupby(minutes // 1440)["temp"].mean(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("stamp", ["00:00", "08:01"])
+def test_a_feature_gets_the_changes_of_closed_days_and_none_early(joining, stamp):
+    times = pd.to_datetime(["2024-01-01 00:00", f"2024-01-14 {stamp}", f"2024-01-24 {stamp}", f"2024-02-18 {stamp}"])
+    prices = pd.Series([2.0, 2.5, 2.2, 3.0], times, name="price").rename_axis("date")
+    dates = pd.bdate_range("2024-01-01", periods=50)
+    sales = {"date": dates, "v": np.arange(50) % 7}
+    found = joining(sales, prices.reset_index(), target="v", features="price", missing="ffill", max_fill=50)
+    np.testing.assert_allclose(stored(found)[:, 0], prices.asof(dates), rtol=1e-6)
+
+
+def test_the_hint_to_carry_a_known_value_says_what_else_it_changes(cut, saved):
+    sales = pd.DataFrame({"date": days(60), "v": np.arange(60) % 7})
+    dataset = cut(sales, join=saved(sales.rename(columns={"v": "price"})), known="price", missing="mean", **RAW)
+    with pytest.raises(seqcut.SeqcutError, match="has no value for") as caught:
+        dataset.apply(sales, last=True)
+    assert "replaces the dataset's mean in all columns" in caught.value.hint
