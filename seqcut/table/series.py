@@ -42,4 +42,9 @@ def id_cells(name: str, columns: int) -> list[str]:
     """
     if columns == 1:
         return [name]
-    return [re.sub(r"\\(.)", r"\1", cell) for cell in re.findall(r"((?:\\.|[^\\/])*)/", f"{name}/")]
+    return [re.sub(r"\\(.)", r"\1", cell) for cell in escaped_cells(name)]
+
+
+def escaped_cells(name: str) -> list[str]:
+    """Split the id of a series that has several id columns at its slashes. The values keep their backslashes."""
+    return re.findall(r"((?:\\.|[^\\/])*)/", f"{name}/")

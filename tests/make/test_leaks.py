@@ -470,8 +470,9 @@ def test_the_key_of_the_label_may_come_from_an_earlier_join(cut, refusal, saved,
     assert not set(dataset.arrays("train")["series"]) & set(dataset.arrays("test")["series"])
 
 
-@pytest.mark.parametrize("name", ["status_date", "date"])
-@pytest.mark.parametrize("samples", [{"mode": "rows"}, {"steps": 1}])
+@pytest.mark.parametrize(
+    ("name", "samples"), [("status_date", {"mode": "rows"}), ("date", {"mode": "rows"}), ("status_date", {"steps": 1})]
+)
 def test_the_date_of_an_outcome_does_not_become_the_time(cut, saved, name, samples):
     rows, outcomes = stays()
     rows = rows[::10].drop(columns="date")
@@ -497,9 +498,10 @@ def test_an_outcomes_date_may_be_called_date_beside_windows(cut, saved):
     assert_same(found.arrays("test"), expected.arrays("test"))
 
 
-def test_dated_outcomes_whose_key_has_another_name_are_offered_a_renaming(refusal, saved):
+@pytest.mark.parametrize("key", ["PatientID", "account_id"])
+def test_dated_outcomes_whose_key_has_another_name_are_offered_a_renaming(refusal, saved, key):
     rows, outcomes = stays()
-    outcomes = outcomes.rename(columns={"account": "PatientID"}).assign(OutcomeDate=["2024-03-01", ""] * 30)
+    outcomes = outcomes.rename(columns={"account": key}).assign(OutcomeDate=["2024-03-01", ""] * 30)
     assert "--rename" in refusal(rows, join=saved(outcomes), id="account", label_column="died", mode="rows")
 
 
@@ -590,3 +592,40 @@ def test_check_finds_an_amount_that_only_one_class_has(cut, of_stayers):
     (finding,) = cut(rows.assign(refund=np.where(churned, amounts, of_stayers)), **options).check()["findings"]
     assert finding["kind"] == "leak" and finding["column"] == "refund"
     assert not cut(rows.assign(refund=np.where(np.arange(200) % 3, amounts, of_stayers)), **options).check()["findings"]
+
+
+@pytest.mark.parametrize("dropped", [[], ["date"]])
+def test_ids_that_are_written_with_a_fraction_name_subjects_too(refusal, dropped):
+    rows, outcomes = stays(key="patient_id")
+    rows = rows.merge(outcomes).astype({"patient_id": float}).drop(columns=dropped)
+    assert "--id patient_id" in refusal(rows, label_column="died", mode="rows")
+
+
+def test_an_outage_of_readings_and_labels_is_no_leak(cut):
+    rows = hourly(3000).assign(v=RANDOM.normal(size=3000), fault=np.where(np.arange(3000) % 999, "ok", "fault"))
+    rows = rows[["time", "v", "fault"]].copy()
+    rows.loc[100:900, ["v", "fault"]] = np.nan
+    findings = cut(rows, label_column="fault", steps=4, missing="keep").check()["findings"]
+    assert "leak" not in [finding["kind"] for finding in findings]
+
+
+@pytest.mark.parametrize("respelled", [lambda name: name.lstrip("0"), str.upper])
+def test_a_new_visit_of_a_respelled_patient_stays_with_the_others(cut, caplog, respelled):
+    rows, outcomes = stays(key="mrn")
+    rows = rows.merge(outcomes).assign(visit=[f"v{n}" for n in range(600)])
+    rows["mrn"] = [f"00{number}" if respelled is not str.upper else f"p{number}" for number in rows["mrn"]]
+    is_old = rows["date"] < "2024-01-08"
+    old = cut(rows[is_old], id="mrn,visit", label_column="died", mode="rows")
+    export = rows.assign(mrn=rows["mrn"].map(respelled))
+    found, expected = cut(export, like=old.path), cut(rows, like=old.path)
+    assert found.manifest["ids"] == expected.manifest["ids"]
+    assert_same(found.arrays("test"), expected.arrays("test"))
+    caplog.clear()
+    old.apply(export[~is_old])
+    assert "trained on other rows of 42 of the 60 subjects" in caplog.text
+
+
+@pytest.mark.parametrize("key", ["member_id", "Cust No", "AccountNumber"])
+def test_the_usual_keys_of_customers_name_subjects(refusal, key):
+    rows, outcomes = stays(key=key)
+    assert "several rows for each of the 60" in refusal(rows.merge(outcomes), label_column="died", mode="rows")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from seqcut.ingest.guess.roles import is_named_like_a_subject, is_named_like_an_id, named_columns
+from seqcut.ingest.guess.roles import is_named_like_an_id, may_name_series, named_columns
 from seqcut.ingest.guess.time_columns import TimeColumns, given_time, hints_at_time, is_dated, time_columns
 from seqcut.ingest.parsing.schema import Column, Schema
 from seqcut.ingest.steps.versions.columns import issue_columns
@@ -240,20 +240,25 @@ def _dates_outcomes(
     """
     if is_applied or not (other_time.dated and any(map(other.find, options.label_column))):
         return False
-    # The subject may have another name here. The table then shares no column, and is refused for that.
-    named = (column.name for column in other.columns if column.name.casefold() != "id")
-    keys = shared or tuple(filter(is_named_like_a_subject, named) if options.id else ())
-    if not _has_one_row_each(other, keys) or any(other.need(name).name in other_time.names for name in keys):
+    if not _has_a_date_for_each_subject(other, other_time, shared, options):
         return False
+    names_an_event = other_time.names[0].casefold() not in _NAMES_OF_THE_TIME_ITSELF
     if time.dated:
-        return other_time.names[0].casefold() not in _NAMES_OF_THE_TIME_ITSELF
-    are_samples = options.independent_rows or options.window_rows == 1
+        return names_an_event
+    are_samples = options.independent_rows or (options.window_rows == 1 and names_an_event)
     if are_samples and not options.time:
         notice(
             f"{listing(other_time.names)} of {other.name} is not the time, since it may give the label away",
             use("", time=other_time.names).then("says otherwise"),
         )
     return are_samples or set(map(str.casefold, shared)) <= set(map(str.casefold, options.id))
+
+
+def _has_a_date_for_each_subject(other: Schema, other_time: TimeColumns, shared: Names, options: TableOptions) -> bool:
+    """Return whether a table has one row for each key, and its time is not among those keys."""
+    # The subject may have another name here. The table then shares no column, and is refused for that.
+    keys = shared or tuple(column.name for column in other.columns if options.id and may_name_series(column.name))
+    return _has_one_row_each(other, keys) and all(other.need(name).name not in other_time.names for name in keys)
 
 
 def _has_one_row_each(other: Schema, keys: Names) -> bool:

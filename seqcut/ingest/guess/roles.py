@@ -29,6 +29,7 @@ _ROLE_OPTIONS = ("features", "target", "exclude", "known", "static", "categorica
 _SUBJECT_NAME = re.compile(
     r"(?i)id|mrn|(pat|patient|subject|participant|person|user|customer|speaker|animal)"
     r"[ _]?(id|no|nr|nbr|num|number|code|key)?"
+    r"|(member|client|subscriber|account|cust)[ _]?(id|no|nr|nbr|num|number|key)"
 )
 
 
@@ -229,6 +230,12 @@ def is_named_like_a_subject(name: str) -> bool:
 def is_named_like_an_id(name: str) -> bool:
     """Return whether a column's name is one such as ``patient`` or ``store_id``."""
     return bool(_ID_NAME.fullmatch(name))
+
+
+def may_name_series(name: str) -> bool:
+    """Return whether a column is named like an id or a subject, and not like the number of a row."""
+    is_of_rows = name.casefold() == "id" or _COUNTER_NAME.fullmatch(name)
+    return not is_of_rows and (is_named_like_an_id(name) or is_named_like_a_subject(name))
 
 
 def why_no_feature(column: Column) -> str:

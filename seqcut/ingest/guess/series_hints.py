@@ -39,8 +39,9 @@ def _names_subjects(name: str) -> bool:
 
 
 def _may_hold_ids(column: Column) -> bool:
-    """Return whether a column has text or whole numbers."""
-    return column.tally.integers or not (column.tally.numeric or column.tally.empty)
+    """Return whether a column has text or whole numbers. Under a name such as ``patient_id``, 101.0 is an id too."""
+    is_named_so = is_named_like_an_id(column.name) or column.name.casefold().endswith(("id", "mrn"))
+    return not column.tally.empty and (column.tally.integers or not column.tally.numeric or is_named_so)
 
 
 def _comes_in_blocks(column: Column, fewest_rows: int) -> bool:

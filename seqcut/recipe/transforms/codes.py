@@ -124,4 +124,6 @@ def _one_spelling_of_each_class(words: list[str], known: list[str]) -> list[str]
 
 
 def _has_a_plain_case(word: str) -> bool:
-    return word in (word.lower(), word.upper(), word.capitalize(), word.title())
+    """Return whether a word is in small letters, in capitals or capitalized, and is no repeated letter such as AA."""
+    is_usual = word in (word.lower(), word.upper(), word.capitalize(), word.title())
+    return is_usual and len(set(word.casefold())) > 1

@@ -17,7 +17,7 @@ from seqcut.ingest.steps.clean.moment import rows_at
 from seqcut.ingest.steps.clean.repeats import aggregates, refuse_mean_of_absent_zeros, without_an_aggregate
 from seqcut.ingest.steps.draft import Combining, Draft, Find, Joined, Match, TableInfo
 from seqcut.messages.errors import SeqcutError, UsageError
-from seqcut.messages.hints import drop, use
+from seqcut.messages.hints import add, drop, use
 from seqcut.messages.notices import notice, warn
 from seqcut.messages.wording import counted, listing, quote
 from seqcut.options.table import UNLIMITED, Names, TableOptions
@@ -48,6 +48,7 @@ def look_up_joined_values(draft: Draft) -> Draft:
             _report_unmatched(draft, other, unmatched)
         if unmatched:
             _refuse_filling_a_list_of_events(draft, other, lacks_few_rows=10 * unmatched < among)
+            _refuse_carrying_names_of_events(draft, other)
             _warn_of_stale_features(draft, other)
     return replace(draft, rows=with_changes_between_rows(table, draft, info.roles.inputs))
 
@@ -216,8 +217,24 @@ def _refuse_filling_a_list_of_events(draft: Draft, other: Joined, lacks_few_rows
             raise SeqcutError(
                 f"{quote(name)} is 1 in all rows of {other.name}, so filling it would make it 1 at all other times too",
                 use("give", zero_fill=(*roles.zeroed, name)).when("no row means 0, as in a list of holidays"),
+                add(exclude=(*draft.options.exclude, name)).when("it never changes") if name in roles.features else "",
                 f"add the rows of {other.name} in which it has another value",
             )
+
+
+def _refuse_carrying_names_of_events(draft: Draft, other: Joined) -> None:
+    """Refuse to carry the words of a list forward if no flag asks for that. Each holiday would last until the next."""
+    options, roles = draft.options, draft.info.roles
+    is_filled_by_default = options.missing == "ffill" and "missing" not in options.given
+    names = [name for name in other.columns if name in roles.coded and name in roles.known + roles.features]
+    if names and other.timed and other.is_sparse and is_filled_by_default and not draft.follows_a_dataset:
+        raise SeqcutError(
+            f"{other.name} lists {quote(names[0])} only now and then, and each word would be carried on until the next",
+            use("write 1 in place of each word, and give", zero_fill=(*roles.zeroed, names[0])).when(
+                "they are holidays"
+            ),
+            add(missing="ffill").when("each holds until the next"),
+        )
 
 
 def _warn_of_stale_features(draft: Draft, other: Joined) -> None:

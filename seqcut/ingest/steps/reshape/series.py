@@ -18,7 +18,7 @@ from seqcut.messages.wording import counted, listing, quote
 from seqcut.table.provenance import LINE_BITS
 from seqcut.table.roles import Roles
 from seqcut.table.rows import LongTable
-from seqcut.table.series import Series
+from seqcut.table.series import Series, escaped_cells
 
 
 def number_series(data: TypedTable, roles: Roles, in_file_order: bool) -> tuple[LongTable, Series]:
@@ -127,20 +127,37 @@ def _joined_ids(parts: list[Any]) -> list[str]:
     return pc.binary_join_element_wise(*escaped, strings(["/"])[0]).to_pylist()
 
 
-def numbered_as(known: Sequence[str], table: LongTable, series: Series) -> tuple[LongTable, Series]:
+def numbered_as(known: Sequence[str], table: LongTable, series: Series, columns: int) -> tuple[LongTable, Series]:
     """Return the table and its series, numbered in the order of the ``known`` ids, with any new series after them.
 
     An id also matches a known id that is written another way, such as 1 for 001, unless that is ambiguous.
+    ``columns`` is the number of id columns.
     """
     numbers = _places_among(known, series.ids)
     new = np.flatnonzero(numbers < 0)
     if len(new):
         notice(f"the dataset does not know {counted(len(new), 'series')}: {listing([series.ids[n] for n in new])}")
     numbers[new] = len(known) + np.arange(len(new))
-    every_id = [*known, *(series.ids[number] for number in new)]
+    ids = _in_known_spellings(known, series.ids) if len(new) and columns > 1 else series.ids
+    every_id = [*known, *(ids[number] for number in new)]
     table, series = reordered(table, series, numbers)
     numbers = np.sort(numbers)
     return table, Series([every_id[number] for number in numbers], series.group, every_id, numbers, len(known))
+
+
+def _in_known_spellings(known: Sequence[str], ids: list[str]) -> list[str]:
+    """Return ids of several columns with each value spelled as in the ``known`` ids.
+
+    A new visit of patient 7 would otherwise be another patient's than the known visits of 007.
+    """
+    columns = []
+    known_columns = zip(*map(escaped_cells, known), strict=False)
+    for cells in zip(*map(escaped_cells, ids), strict=True):
+        words, known_words = list(set(cells)), list(set(next(known_columns, ())))
+        places = matched_ids(words, known_words).tolist()
+        spellings = {word: known_words[place] for word, place in zip(words, places, strict=True) if place >= 0}
+        columns.append([spellings.get(cell, cell) for cell in cells])
+    return ["/".join(cells) for cells in zip(*columns, strict=True)]
 
 
 def _places_among(known: Sequence[str], ids: list[str]) -> Array:

@@ -196,7 +196,7 @@ def _with_series_numbered(draft: TypedDraft) -> Draft:
         series = replace(series, ids=[str(len(settings.ids) + number) for number in range(len(series.ids))])
     if settings.ids and series.ids:
         refuse_garbled_ids(settings.ids, series.ids, draft.options.encoding)
-        table, series = numbered_as(settings.ids, table, series)
+        table, series = numbered_as(settings.ids, table, series, len(roles.ids))
     writings = [typed.writing for typed in (*draft.raw.joined, data)]
     marks = {name: marks for writing in writings for name, marks in writing.marks.items()}
     suffixes = {name: suffix for writing in writings for name, suffix in writing.suffixes.items()}

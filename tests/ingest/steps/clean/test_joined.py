@@ -497,7 +497,7 @@ def test_a_list_of_holidays_is_not_filled_with_holidays(joining, filling):
     assert re.search("--zero-fill (v,)?holiday", caught.value.hint)
 
 
-@pytest.mark.parametrize("options", [{}, {"zero_fill": "holiday"}])
+@pytest.mark.parametrize("options", [{}, {"zero_fill": "holiday"}, {"zero_fill": "v"}])
 def test_a_list_of_the_names_of_holidays_is_told_to_have_numbers(joining, options):
     holidays = {"date": ["2024-01-01", "2024-01-06", "2024-02-19"], "holiday": ["New Year", "Epiphany", "Carnival"]}
     with pytest.raises(seqcut.SeqcutError) as caught:
@@ -636,3 +636,32 @@ def test_the_hint_to_carry_a_known_value_says_what_else_it_changes(cut, saved):
     with pytest.raises(seqcut.SeqcutError, match="has no value for") as caught:
         dataset.apply(sales, last=True)
     assert "replaces the dataset's mean in all columns" in caught.value.hint
+
+
+def test_a_joined_column_that_comes_in_spells_keeps_the_last_day_of_each(joining):
+    snow = pd.DataFrame({"date": hours(1440), "snow": np.arange(1440.0)})
+    snow["snow"] = snow["snow"].where(snow["snow"] % 480 < 130)
+    found = stored(
+        joining({"date": days(60), "v": np.arange(60) % 5}, snow, agg="max", features="snow", missing="keep")
+    )
+    np.testing.assert_array_equal(found[:, 0], snow.groupby(snow.index // 24)["snow"].max())
+
+
+def test_a_change_on_most_days_at_any_time_is_still_a_list_of_changes(joining):
+    minutes = np.sort(np.random.default_rng(0).choice(20 * 1440, 16, replace=False))
+    prices = pd.DataFrame({"date": pd.Timestamp("2024-01-01") + pd.to_timedelta(minutes, "min"), "price": range(16)})
+    with pytest.raises(seqcut.SeqcutError, match="only now and then"):
+        joining({"date": hours(480), "v": np.arange(480) % 5}, prices, known="price", resample="D", missing="ffill")
+
+
+def test_a_list_of_words_is_carried_forward_if_that_is_asked_for(joining):
+    tariffs = {"date": ["2024-01-01", "2024-01-06", "2024-02-19"], "tariff": ["a", "b", "c"]}
+    found = joining({"date": days(60), "v": np.arange(60) % 5}, tariffs, known="tariff", zero_fill="v", missing="ffill")
+    assert stored(found, "marks")[:, 0].tolist() == [1] * 5 + [2] * 44 + [3] * 11
+
+
+def test_a_constant_of_a_table_with_many_holes_is_offered_to_be_left_out(joining):
+    weather = pd.DataFrame({"date": days(60), "temp": np.arange(60) % 9, "station": 1}).drop(range(20, 30))
+    with pytest.raises(seqcut.SeqcutError, match="is 1 in all rows") as caught:
+        joining({"date": days(60), "v": np.arange(60) % 5}, weather, missing="ffill")
+    assert "--exclude station" in caught.value.hint
