@@ -470,11 +470,10 @@ def test_the_key_of_the_label_may_come_from_an_earlier_join(cut, refusal, saved,
     assert not set(dataset.arrays("train")["series"]) & set(dataset.arrays("test")["series"])
 
 
-@pytest.mark.parametrize(
-    ("name", "samples"), [("status_date", {"mode": "rows"}), ("date", {"mode": "rows"}), ("status_date", {"steps": 1})]
-)
-def test_the_date_of_an_outcome_does_not_become_the_time(cut, saved, name, samples):
-    rows, outcomes = stays()
+@pytest.mark.parametrize(("name", "key"), [("status_date", "account"), ("date", "patient")])
+@pytest.mark.parametrize("samples", [{"mode": "rows"}, {"steps": 1}])
+def test_the_date_of_an_outcome_does_not_become_the_time(cut, saved, name, key, samples):
+    rows, outcomes = stays(key=key)
     rows = rows[::10].drop(columns="date")
     dates = pd.Timestamp("2024-06-01") - pd.to_timedelta(outcomes["died"] * 100 + np.arange(60), "D")
     options = {"label_column": "died"} | samples
@@ -585,9 +584,10 @@ def test_a_subject_that_is_joined_to_independent_rows_is_not_parted(cut, refusal
 
 
 @pytest.mark.parametrize("of_stayers", [0, np.nan])
-def test_check_finds_an_amount_that_only_one_class_has(cut, of_stayers):
+@pytest.mark.parametrize("stayed", [0, -1])
+def test_check_finds_an_amount_that_only_one_class_has(cut, of_stayers, stayed):
     churned, amounts = np.arange(200) % 4 == 0, np.random.default_rng(0).uniform(5, 90, 200)
-    rows = pd.DataFrame({"v": np.arange(200) % 7, "churned": churned.astype(int)})
+    rows = pd.DataFrame({"v": np.arange(200) % 7, "churned": np.where(churned, 1, stayed)})
     options = {"label_column": "churned", "mode": "rows", "missing": "keep"}
     (finding,) = cut(rows.assign(refund=np.where(churned, amounts, of_stayers)), **options).check()["findings"]
     assert finding["kind"] == "leak" and finding["column"] == "refund"
@@ -625,7 +625,29 @@ def test_a_new_visit_of_a_respelled_patient_stays_with_the_others(cut, caplog, r
     assert "trained on other rows of 42 of the 60 subjects" in caplog.text
 
 
-@pytest.mark.parametrize("key", ["member_id", "Cust No", "AccountNumber"])
+@pytest.mark.parametrize("key", ["member_id", "Cust No", "SubscriberNumber"])
 def test_the_usual_keys_of_customers_name_subjects(refusal, key):
     rows, outcomes = stays(key=key)
     assert "several rows for each of the 60" in refusal(rows.merge(outcomes), label_column="died", mode="rows")
+
+
+def test_the_accounts_of_one_customer_are_not_dealt_apart(refusal):
+    rows, outcomes = stays(key="account_id")
+    rows = rows.merge(outcomes).assign(customer_id=rows["account_id"] // 3)
+    assert "--id customer_id,account_id" in refusal(rows, id="account_id", label_column="died", steps=4)
+
+
+@pytest.mark.parametrize("dates", [{}, {"churn_date": ["2024-03-01", ""] * 30}])
+@pytest.mark.parametrize("options", [{"mode": "rows"}, {"id": "stay", "steps": 5}])
+def test_a_repeated_outcome_does_not_hide_the_subjects(refusal, saved, dates, options):
+    rows, outcomes = stays()
+    outcomes = outcomes.assign(**dates).iloc[[*range(60), 7]]
+    message = refusal(rows.assign(stay=np.arange(600) // 5), join=saved(outcomes), label_column="died", **options)
+    assert "--id account" in message
+
+
+def test_retraining_names_the_classes_that_are_new(cut, caplog):
+    rows = hourly(100).assign(answer=["Yes", "No"] * 50)
+    old = cut(rows, label_column="answer", steps=2)
+    cut(rows.assign(answer=["Y", "N"] * 50), like=old.path)
+    assert 'does not know the classes "N", "Y"' in caplog.text

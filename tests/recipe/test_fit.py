@@ -106,6 +106,7 @@ def test_a_column_with_no_training_value_is_refused(refusal):
         (["yes", "no", "yes", "no", "Yes"], ["no", "Yes"], [1, 0, 1, 0, 1]),
         (list("aAbAa"), list("Aab"), [1, 0, 2, 0, 1]),
         (["AFib", "normal", "Normal", "AFib", "normal"], ["AFib", "Normal"], [0, 1, 1, 0, 1]),
+        (["I", "ii", "II", "iii", "III"], ["I", "II", "III"], [0, 1, 1, 2, 2]),
         (["AA", "Aa", "aa", "NoCall", "AA"], ["AA", "Aa", "NoCall", "aa"], [0, 1, 3, 2, 0]),
         (["AaBb", "aabb", "none", "aabb", "AaBb"], ["AaBb", "aabb", "none"], [0, 1, 2, 1, 0]),
     ],

@@ -15,7 +15,7 @@ from seqcut.table.rows import LongTable, distances, has_plain_dates, is_dated_by
 from seqcut.table.settings import JoinSettings
 from seqcut.time.axis import Clock
 from seqcut.time.period_ends import period_starts
-from seqcut.time.step import DAY, HOUR, WEEK, Step, month_start, months, weekdays
+from seqcut.time.step import DAY, WEEK, Step, month_start, months, weekdays
 
 _FEWEST_STEPS_BEYOND_CHANCE = 4  # Fewer rows than this may well lie equally far apart by chance.
 
@@ -28,7 +28,7 @@ def join_settings(columns: Names, time: Names, values: Names, clock: Clock, tabl
     ``table`` holds its rows as sorted series, if they have dates. ``values`` names the columns of its values.
     """
     if table is None or not (step := _step_of_joined_rows(table)):
-        return JoinSettings(columns, time, None, clock, is_sparse=table is not None and _is_sparse(table, 3 * HOUR))
+        return JoinSettings(columns, time, None, clock, is_sparse=table is not None and _is_sparse(table, DAY // 3))
     never_pauses = _never_pauses(table, step)
     cells_by_name = zip(values, table.values.T, strict=True) if never_pauses else ()
     return JoinSettings(
@@ -57,9 +57,8 @@ def _is_intermittent(cells: Array, table: LongTable, step: Step) -> bool:
     if has_value.all() or not has_value.any():
         return False
     are_too_few_to_tell = bool(has_value.sum() * step.size < 2 * DAY)
-    times = table.time[has_value]
-    is_mostly_empty = 2 * len(times) < int(np.count_nonzero((times.min() <= table.time) & (table.time <= times.max())))
-    return are_too_few_to_tell or is_mostly_empty or not _never_pauses(table[has_value], step)
+    filled = table[has_value]
+    return are_too_few_to_tell or _is_sparse(filled, step.size) or not _never_pauses(filled, step)
 
 
 def _never_pauses(table: LongTable, step: Step) -> bool:

@@ -245,7 +245,8 @@ def _dates_outcomes(
     names_an_event = other_time.names[0].casefold() not in _NAMES_OF_THE_TIME_ITSELF
     if time.dated:
         return names_an_event
-    are_samples = options.independent_rows or (options.window_rows == 1 and names_an_event)
+    is_of_subjects = names_an_event or any(map(may_name_series, shared))
+    are_samples = options.independent_rows or (options.window_rows == 1 and is_of_subjects)
     if are_samples and not options.time:
         notice(
             f"{listing(other_time.names)} of {other.name} is not the time, since it may give the label away",
@@ -262,6 +263,6 @@ def _has_a_date_for_each_subject(other: Schema, other_time: TimeColumns, shared:
 
 
 def _has_one_row_each(other: Schema, keys: Names) -> bool:
-    """Return whether the first rows of a table all differ in their ``keys``."""
-    cells = list(zip(*(other.need(name).sample for name in keys), strict=True))
-    return bool(cells) and len(set(cells)) == len(cells)
+    """Return whether the first rows of a table all differ in their ``keys``. A row that repeats another counts once."""
+    cells = set(zip(*(other.need(name).sample for name in keys), strict=True))
+    return bool(cells) and len(cells) == len(set(zip(*(column.sample for column in other.columns), strict=False)))

@@ -29,7 +29,7 @@ _ROLE_OPTIONS = ("features", "target", "exclude", "known", "static", "categorica
 _SUBJECT_NAME = re.compile(
     r"(?i)id|mrn|(pat|patient|subject|participant|person|user|customer|speaker|animal)"
     r"[ _]?(id|no|nr|nbr|num|number|code|key)?"
-    r"|(member|client|subscriber|account|cust)[ _]?(id|no|nr|nbr|num|number|key)"
+    r"|(member|subscriber|cust)[ _]?(id|no|nr|nbr|num|number|key)"
 )
 
 

@@ -78,19 +78,17 @@ def key_of_the_label(tables: Linked, joined: Sequence[Schema], roles: Roles) -> 
     if not roles.labels or not (number := tables.table_number(roles.labels[0])):
         return None
     link, other = tables.links[number - 1], joined[number - 1]
-    for name in () if link.time else link.on:
-        cells = other.need(name).sample
-        if len(set(cells)) == len(cells) >= _FEWEST_LABELLED_SUBJECTS:
-            return name
-    return None
+    keys = {name: other.need(name).sample for name in (() if link.time else link.on)}
+    rows = len(set(zip(*keys.values(), strict=True)))  # Rows with the same keys count once, or are refused later.
+    return next((name for name, cells in keys.items() if len(set(cells)) == rows >= _FEWEST_LABELLED_SUBJECTS), None)
 
 
 def named_subjects(schema: Schema, roles: Roles) -> list[Subject]:
-    """Return the first column that is named like a subject, unless the series are dealt by such a column anyway."""
+    """Return the columns that are named like a subject, unless the series are dealt by such a column anyway."""
     names = [column.name for column in schema.columns if _names_subjects(column.name) and _may_hold_ids(column)]
     if any((name,) == roles.subject_ids() for name in names):
         return []
-    return [Subject(name) for name in names if name not in roles.labels + roles.static][:1]
+    return [Subject(name) for name in names if name not in roles.labels + roles.static]
 
 
 def refuse_subjects_of_several_series(data: TypedTable, subject: Subject, roles: Roles) -> None:

@@ -274,7 +274,8 @@ def _shows_the_label(values: Array, label: Array, coded: bool) -> bool:
     observed = ~np.isnan(values) & is_labelled
     if observed.sum() >= _FEWEST_PAIRS and _gives_away(values[observed], label[observed], coded):
         return True
-    is_labelled &= label != -1  # A class that is missing is stored so.
+    if len(np.unique(label)) > 2:  # A missing class is stored as -1, which may also be one of two classes.
+        is_labelled &= label != -1
     has_an_amount = (np.nan_to_num(values) != 0).astype(np.int64)
     return bool(is_labelled.sum() >= _FEWEST_PAIRS) and _gives_away(
         has_an_amount[is_labelled], label[is_labelled], True

@@ -102,9 +102,11 @@ def _vocabulary(table: Table, training: Training, name: str, known: list[str]) -
     seen = sorted(spellings.values())
     if name in roles.labels:
         seen = _one_spelling_of_each_class(seen, known)
-    return known + [
-        word for word, place in zip(seen, matched(seen, known, numbers=True, any_case=True), strict=True) if place < 0
-    ]
+    places = matched(seen, known, numbers=True, any_case=True)
+    new = [word for word, place in zip(seen, places, strict=True) if place < 0]
+    if known and new and name in roles.labels:
+        notice(f"the dataset does not know the classes {listing(new)}, so they follow its own {listing(known)}")
+    return known + new
 
 
 def _one_spelling_of_each_class(words: list[str], known: list[str]) -> list[str]:
@@ -124,6 +126,6 @@ def _one_spelling_of_each_class(words: list[str], known: list[str]) -> list[str]
 
 
 def _has_a_plain_case(word: str) -> bool:
-    """Return whether a word is in small letters, in capitals or capitalized, and is no repeated letter such as AA."""
+    """Return whether a word is in small letters, in capitals or capitalized, and is no genotype such as Aa."""
     is_usual = word in (word.lower(), word.upper(), word.capitalize(), word.title())
-    return is_usual and len(set(word.casefold())) > 1
+    return is_usual and not (len(word) == 2 and word[0] == word[1].swapcase())

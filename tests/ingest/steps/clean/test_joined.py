@@ -665,3 +665,11 @@ def test_a_constant_of_a_table_with_many_holes_is_offered_to_be_left_out(joining
     with pytest.raises(seqcut.SeqcutError, match="is 1 in all rows") as caught:
         joining({"date": days(60), "v": np.arange(60) % 5}, weather, missing="ffill")
     assert "--exclude station" in caught.value.hint
+
+
+def test_a_column_that_only_one_station_has_may_stop_early_too(joining):
+    weather = pd.DataFrame({"site": np.repeat(list("abc"), 240), "date": np.tile(hours(240), 3), "wind": 2.0})
+    weather["rain"] = pd.Series(np.arange(222) % 24)
+    sales = {"site": "a", "date": days(10), "v": np.arange(10) % 3}
+    found = stored(joining(sales, weather, id="site", agg="mean", features="rain", missing="keep"))
+    np.testing.assert_array_equal(found[:, 0], [11.5] * 9 + [np.nan])
