@@ -52,8 +52,10 @@ def times_trained_on(parent: OpenedDataset, table: Table, can_be_scored: bool) -
     overlaps = (time[table.edges[:-1]] <= last) & (time[table.edges[1:] - 1] >= first)
     is_compared = can_be_scored and overlaps.any()
     has_trained_rows = is_compared and _are_the_same_rows(parent, table, np.flatnonzero(overlaps))
-    if can_be_scored and not has_trained_rows and parent.manifest.options.splits_whole_series:
-        warn_of_trained_subjects(table, spans[0] <= spans[1], np.ones(len(table.series), bool))
+    if can_be_scored and parent.manifest.options.splits_whole_series:
+        # The trained rows themselves are never scored, but an export that holds them may have later ones too.
+        has_other_rows = (time[table.edges[1:] - 1] > last) | (first > last) | (not has_trained_rows)
+        warn_of_trained_subjects(table, spans[0] <= spans[1], has_other_rows, parent.manifest.options.split_by)
     return TrainedTimes(*spans.tolist()) if has_trained_rows or not is_compared else None
 
 

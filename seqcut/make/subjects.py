@@ -30,15 +30,17 @@ def warn_of_parted_subjects(table: Table, timelines: Timelines, is_panel: bool) 
         )
 
 
-def warn_of_trained_subjects(table: Table, was_trained: Array, is_scored: Array) -> None:
+def warn_of_trained_subjects(table: Table, was_trained: Array, is_scored: Array, split_by: str = "series") -> None:
     """Warn of new rows of subjects that have one label each, and that an earlier dataset trained on.
 
-    ``was_trained`` marks some of all known series, and ``is_scored`` some of the table's.
+    ``was_trained`` marks some of all known series, and ``is_scored`` some of the table's. ``split_by`` may name
+    the id columns of a subject.
     """
     if not (table.roles.labels and table.series.ids):
         return
-    subjects = _subjects(table, table.series.ids)
-    trained = _subjects(table, list(itertools.compress(table.series.every_id or table.series.ids, was_trained)))
+    subjects = _subjects(table, table.series.ids, split_by)
+    trained_ids = list(itertools.compress(table.series.every_id or table.series.ids, was_trained))
+    trained = _subjects(table, trained_ids, split_by)
     if len(again := np.intersect1d(subjects[is_scored], trained)) and _have_one_label_each(table, subjects):
         warn(
             f"the dataset trained on other rows of {len(again):,} of the "
@@ -47,13 +49,15 @@ def warn_of_trained_subjects(table: Table, was_trained: Array, is_scored: Array)
         )
 
 
-def _subjects(table: Table, ids: list[str]) -> Array:
-    """Return the subject of each of the series that have the ``ids``."""
-    names, subject_ids = table.roles.ids, table.roles.subject_ids()
+def _subjects(table: Table, ids: list[str], split_by: str = "series") -> Array:
+    """Return the subject of each of the series that have the ``ids``. ``split_by`` may name its id columns."""
+    names = table.roles.ids
+    named = {name.strip().casefold() for name in split_by.split(",")}
+    subject_ids = tuple(name for name in names if name.casefold() in named) or table.roles.subject_ids()
     if subject_ids == names:
         return np.array(ids, str)
-    place = names.index(subject_ids[0])
-    return np.array([id_cells(each, len(names))[place] for each in ids], str)
+    places = [names.index(name) for name in subject_ids]
+    return np.array([repr([id_cells(each, len(names))[place] for place in places]) for each in ids], str)
 
 
 def _have_one_label_each(table: Table, subjects: Array) -> bool:

@@ -651,3 +651,27 @@ def test_retraining_names_the_classes_that_are_new(cut, caplog):
     old = cut(rows, label_column="answer", steps=2)
     cut(rows.assign(answer=["Y", "N"] * 50), like=old.path)
     assert 'does not know the classes "N", "Y"' in caplog.text
+
+
+@pytest.mark.parametrize("options", [{"id": "account"}, {"id": "stay,account", "split_by": "account"}])
+@pytest.mark.parametrize("holds_the_old_rows", [False, True])
+def test_later_visits_of_trained_subjects_get_a_warning_in_any_export(cut, caplog, options, holds_the_old_rows):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes).assign(stay=np.arange(600) // 5)
+    is_old = rows["date"] < "2024-01-06"
+    dataset = cut(rows[is_old], label_column="died", steps=3, **options)
+    dataset.apply(rows[is_old])
+    assert "trained on other rows" not in caplog.text
+    dataset.apply(rows if holds_the_old_rows else rows[~is_old])
+    assert "trained on other rows of 42 of the 60 subjects" in caplog.text
+
+
+@pytest.mark.parametrize("options", [{"mode": "rows"}, {"steps": 2, "resample": "2D"}])
+def test_a_joined_label_is_a_class_however_its_whole_numbers_are_written(cut, saved, options):
+    rows, outcomes = stays()
+    outcomes["died"] = 3 * outcomes["died"] + 2
+    options = options | {"id": "account", "label_column": "died"}
+    found, expected = (cut(rows, join=saved(outcomes.astype({"died": kind})), **options) for kind in (float, int))
+    assert set(found.arrays("test")["y"].tolist()) == {2, 5}
+    assert_same(found.arrays("test"), expected.arrays("test"))
+    assert_same(found.apply(rows).arrays("test"), expected.apply(rows).arrays("test"))

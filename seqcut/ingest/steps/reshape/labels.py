@@ -1,5 +1,6 @@
 """Giving each row its label: appending a label file, marking unlabelled files as normal, and coding classes."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -33,15 +34,23 @@ def add_labels(draft: TypedDraft) -> TypedDraft:
 
 def code_classes(draft: TypedDraft) -> TypedDraft:
     """Code a numeric label as classes if it takes a few whole values, however the values are written."""
-    data, roles = draft.data, draft.roles
     if draft.settings.roles or draft.options.label_type:
         return draft
-    classes = classes_of_label(data, roles, may_be_many=draft.settings.axis is not None)
-    if classes is None:
-        return draft
-    (name,) = roles.labels
-    table = data.table
-    place = data.wanted.values.index(name)
+    tables = [draft.data, *draft.raw.joined]
+    labels = set(draft.roles.labels)
+    number = next((place for place, typed in enumerate(tables) if labels & set(typed.wanted.values)), 0)
+    with passes.in_this_thread() if number else nullcontext():
+        classes = classes_of_label(tables[number], draft.roles, may_be_many=draft.settings.axis is not None)
+        if classes is None:
+            return draft
+        tables[number] = _with_classes_coded(tables[number], draft.roles.labels[0], classes)
+    raw, roles = replace(draft.raw, joined=tables[1:]), replace(draft.roles, integer_label=True)
+    return replace(draft, data=tables[0], raw=raw, roles=roles)
+
+
+def _with_classes_coded(data: TypedTable, name: str, classes: Array) -> TypedTable:
+    """Return a table in which the label ``name`` is the place of its value among the sorted ``classes``."""
+    table, place = data.table, data.wanted.values.index(name)
 
     def coded(block: slice) -> Array:
         values = table.values[block].copy()
@@ -49,8 +58,7 @@ def code_classes(draft: TypedDraft) -> TypedDraft:
         return values
 
     rows = replace(table, values=passes.computed(coded, table.blocks()))
-    words = data.words | {name: strings(classes.astype(np.int64).astype(str))}
-    return replace(draft, data=replace(data, table=rows, words=words), roles=replace(roles, integer_label=True))
+    return replace(data, table=rows, words=data.words | {name: strings(classes.astype(np.int64).astype(str))})
 
 
 def _with_label_file(data: TypedTable, labels: TypedTable, roles: Roles, each_row: bool) -> TypedTable:
