@@ -8,7 +8,7 @@ from seqcut.arrays import Array
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
 from seqcut.recipe.index import Timelines
-from seqcut.table.series import id_cells
+from seqcut.table.series import escaped_cells
 from seqcut.table.table import Table
 
 _FEWEST_SUBJECTS = 10  # Fewer series may well begin and end with the same label by chance.
@@ -20,14 +20,19 @@ def warn_of_parted_subjects(table: Table, timelines: Timelines, is_panel: bool) 
         return
     first, stop = (edge[table.series.numbers_among_all] for edge in timelines.span("train"))
     test_stop = timelines.span("test")[1][table.series.numbers_among_all]
-    subjects = _subjects(table, table.series.ids)
-    parted = np.intersect1d(subjects[first < stop], subjects[stop < test_stop])
-    if len(parted) and _have_one_label_each(table, subjects):
-        warn(
-            f"train shares {counted(len(parted), 'subject')} with val or test, and each has one label, which a model "
-            "may know",
-            "name the subjects first in --id, and hold out whole ones",
-        )
+    # Any id may be the subject, as a patient is who stands after the hospital.
+    others = [name for name in table.roles.ids if name not in table.roles.labels and len(table.roles.ids) > 1]
+    for split_by in ("series", *others):
+        subjects = _subjects(table, table.series.ids, split_by)
+        parted = np.intersect1d(subjects[first < stop], subjects[stop < test_stop])
+        are_many = split_by == "series" or len(set(subjects)) >= _FEWEST_SUBJECTS
+        if len(parted) and are_many and _have_one_label_each(table, subjects):
+            warn(
+                f"train shares {counted(len(parted), 'subject')} with val or test, and each has one label, which a "
+                "model may know",
+                "name the subjects first in --id, and hold out whole ones",
+            )
+            return
 
 
 def warn_of_trained_subjects(table: Table, was_trained: Array, is_scored: Array, split_by: str = "series") -> None:
@@ -57,7 +62,7 @@ def _subjects(table: Table, ids: list[str], split_by: str = "series") -> Array:
     if subject_ids == names:
         return np.array(ids, str)
     places = [names.index(name) for name in subject_ids]
-    return np.array([repr([id_cells(each, len(names))[place] for place in places]) for each in ids], str)
+    return np.array(["/".join(cells[place] for place in places) for cells in map(escaped_cells, ids)], str)
 
 
 def _have_one_label_each(table: Table, subjects: Array) -> bool:

@@ -675,3 +675,31 @@ def test_a_joined_label_is_a_class_however_its_whole_numbers_are_written(cut, sa
     assert set(found.arrays("test")["y"].tolist()) == {2, 5}
     assert_same(found.arrays("test"), expected.arrays("test"))
     assert_same(found.apply(rows).arrays("test"), expected.apply(rows).arrays("test"))
+
+
+def test_a_subject_after_its_site_is_not_parted_without_a_warning(cut, caplog):
+    rows, outcomes = stays()
+    rows, options = rows.merge(outcomes).assign(site=["north", "south"] * 300), {"label_column": "died", "mode": "rows"}
+    whole = cut(rows, id="site,account", split_by="account", **options)
+    assert "train shares" not in caplog.text
+    whole.recut(split_by="each")
+    assert "train shares 60 subjects" in caplog.text
+    caplog.clear()
+    cut(rows, id="site,account", split_by="site", split="0.5,0,0.5", **options)
+    assert "train shares 60 subjects" in caplog.text
+
+
+@pytest.mark.parametrize("further", [{"churn_date": [""] * 3 + ["2024-07-03"] * 57}, {"refund": [None] * 3 + [5] * 57}])
+def test_the_first_outcomes_are_no_units_although_they_have_only_words(cut, saved, further):
+    rows, outcomes = stays()
+    rows["account"], outcomes["account"] = ("C" + each["account"].astype(str) for each in (rows, outcomes))
+    outcomes = outcomes.assign(died=["No"] * 3 + ["Yes"] * 57, **further)
+    dataset = cut(rows, join=saved(outcomes), id="account", label_column="died", mode="rows", split="1")
+    assert np.bincount(dataset.arrays("train")["y"]).tolist() == [30, 570]
+
+
+def test_visits_in_the_order_of_their_dates_are_offered_the_patient_as_their_id(refusal):
+    rows, outcomes = stays(key="patient_id")
+    rows = rows.merge(outcomes).assign(sex=lambda frame: np.where(frame["patient_id"] % 3, "F", "M"))
+    rows["date"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(600) % 10 * 20 + np.arange(600) // 30, "D")
+    assert "--id patient_id" in refusal(rows.sort_values("date"), label_column="died", steps=3)

@@ -145,8 +145,21 @@ class Body:
             return False
         if all(cell in self._markers for cell in row.cells):
             return bool(self.dates)
+        if self._only_lacks_its_values(row):
+            return False
         # In a single column the row may be a stray word in the data, so only a known unit counts.
         return self.width > 1 or looks_like_units(row)
+
+    def _only_lacks_its_values(self, row: Line) -> bool:
+        """Return whether a row has words only where the data has them, as a customer who has no date of churn yet.
+
+        One word alone in a table of dates is more likely a heading.
+        """
+        of_values = self.dates + self.numbers
+        words = [column for column, cell in enumerate(row.cells) if cell not in self._markers]
+        is_heading = bool(self.dates) and len(words) == 1
+        fits = bool(of_values) and max(words) < min(self.width, JUDGED_CELLS) and set(words).isdisjoint(of_values)
+        return fits and not is_heading
 
 
 def looks_like_units(row: Line) -> bool:

@@ -15,6 +15,7 @@ import numpy as np
 from seqcut.arrays import Array, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import opens
+from seqcut.ingest.guess.roles import is_named_like_a_subject, may_name_series
 from seqcut.ingest.parsing.numbers import Kind, kind
 from seqcut.ingest.parsing.schema import Column
 from seqcut.ingest.steps.draft import Draft, TableInfo
@@ -133,6 +134,8 @@ def _fixes_from_columns(table: LongTable, info: TableInfo, first: int, common: b
     if issued := _column_of_issue(repeat, info):
         return [add(as_of=issued).when("the rows are versions, and that column says when each became known")]
     columns = [c for c in repeat.schema.columns if c.name not in roles.time + roles.ids and repeat.varies(c)]
+    if roles.labels and (subject := _subject_among(repeat, columns)):
+        return [add(id=(*roles.ids, subject)).when("these are many series")]
     clock = next(filter(repeat.is_clock, columns), None) if common else None
     if clock:
         return [use("join the clock time to the date with", time=(*roles.time, clock.name))]
@@ -142,6 +145,12 @@ def _fixes_from_columns(table: LongTable, info: TableInfo, first: int, common: b
     if slots := next(filter(repeat.may_count_slots, columns), None):
         fixes.append(add(time=(*roles.time, slots.name)).when("it numbers the parts of each day"))
     return fixes
+
+
+def _subject_among(repeat: "_RepeatedRows", columns: list[Column]) -> str | None:
+    """Return a column that is named like a subject and tells the rows apart. Its values may recur only months later."""
+    named = (column for column in columns if is_named_like_a_subject(column.name) and may_name_series(column.name))
+    return next((column.name for column in named if repeat.are_distinct_in([column])), None)
 
 
 def _column_of_issue(repeat: "_RepeatedRows", info: TableInfo, excluded: Sequence[str] = ()) -> str | None:
