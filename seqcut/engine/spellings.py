@@ -31,6 +31,12 @@ def in_one_case(word: str) -> str:
     return word if len(word) == 1 else word.casefold()
 
 
+def with_one_code_for_each_word(codes: Array, words: Sequence[str]) -> Array:
+    """Return float codes of ``words`` such that all spellings of a word, such as No and no, have the same one."""
+    forms = [in_one_case(plain_word(word)) for word in words]
+    return recoded(codes, np.unique(np.array(forms, object), return_inverse=True)[1])
+
+
 def matched(words: Sequence[str], known: Sequence[str], numbers: bool = False, any_case: bool = False) -> Array:
     """Return the index of each word in ``known``, or -1 for a word that matches none.
 

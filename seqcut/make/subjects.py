@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from seqcut.arrays import Array
+from seqcut.engine.spellings import with_one_code_for_each_word
 from seqcut.messages.notices import warn
 from seqcut.messages.wording import counted
 from seqcut.recipe.index import Timelines
@@ -30,7 +31,7 @@ def warn_of_parted_subjects(table: Table, timelines: Timelines, is_panel: bool) 
             warn(
                 f"train shares {counted(len(parted), 'subject')} with val or test, and each has one label, which a "
                 "model may know",
-                "name the subjects first in --id, and hold out whole ones",
+                "name the subjects first in --id, and hold out whole ones, as --split-by series does",
             )
             return
 
@@ -43,15 +44,16 @@ def warn_of_trained_subjects(table: Table, was_trained: Array, is_scored: Array,
     """
     if not (table.roles.labels and table.series.ids):
         return
-    subjects = _subjects(table, table.series.ids, split_by)
     trained_ids = list(itertools.compress(table.series.every_id or table.series.ids, was_trained))
-    trained = _subjects(table, trained_ids, split_by)
-    if len(again := np.intersect1d(subjects[is_scored], trained)) and _have_one_label_each(table, subjects):
-        warn(
-            f"the dataset trained on other rows of {len(again):,} of the "
-            f"{counted(len(set(subjects[is_scored])), 'subject')} to be scored, so a model may know their labels",
-            "leave them out before you score it, unless they are others with the same ids",
-        )
+    for columns in dict.fromkeys([split_by, "series"]):
+        subjects, trained = _subjects(table, table.series.ids, columns), _subjects(table, trained_ids, columns)
+        if len(again := np.intersect1d(subjects[is_scored], trained)) and _have_one_label_each(table, subjects):
+            warn(
+                f"the dataset trained on other rows of {len(again):,} of the "
+                f"{counted(len(set(subjects[is_scored])), 'subject')} in question, so a model may know their labels",
+                "leave them out before you score it, unless they are others with the same ids",
+            )
+            return
 
 
 def _subjects(table: Table, ids: list[str], split_by: str = "series") -> Array:
@@ -69,6 +71,8 @@ def _have_one_label_each(table: Table, subjects: Array) -> bool:
     """Return whether all series of a subject begin and end with one label, which differs between subjects."""
     places = table.roles.places(table.roles.labels)
     first, last = (table.rows.values[rows][:, places] for rows in (table.edges[:-1], table.edges[1:] - 1))
+    if (words := table.words.get(table.roles.labels[0])) is not None:
+        first, last = (with_one_code_for_each_word(each, words.to_pylist()) for each in (first, last))
     _, first_series, subject = np.unique(subjects, return_index=True, return_inverse=True)
     are_alike = all(np.array_equal(each, first[first_series][subject], equal_nan=True) for each in (first, last))
     return are_alike and len(np.unique(first[~np.isnan(first)])) > 1

@@ -35,7 +35,8 @@ def refuse_trained_rows(windows: ScoredWindows) -> None:
     if keeps_most_new_rows and opened.manifest.axis.clock.kind != "none":
         row = later[windows.rows["time"][later].argmin(), None]
         moment = time_text(windows.rows["time"][row], windows.rows.offsets(row), opened.step)[0].replace(" ", "T")
-        advice.insert(0, f"run apply again with --from {moment}")
+        instead = ", in place of --last or --at" if opened.manifest.facts.forecast else ""
+        advice.insert(0, f"run apply again with --from {moment}{instead}")
     message = f"{opened.folder.name} cannot be scored: its windows predict rows that the applied dataset trained on"
     raise SeqcutError(message, *advice)
 

@@ -322,3 +322,11 @@ def test_a_large_integer_keeps_its_digits_however_it_is_written():
     cells = pa.array(["9007199254740993.0", "1e16", "-9999999999999999", "7"])
     words = as_integers(cells, Style(), (), ()).words.to_pylist()
     assert words == ["9007199254740993", "10000000000000000", "-9999999999999999", "7"]
+
+
+@pytest.mark.parametrize("units", ["-,-,on/off,compass", ",,switch,", "sensor,,,"])
+def test_units_of_only_the_columns_of_words_are_left_out(cut, units):
+    rows = [f"s,{number % 7},on,NE" for number in range(40)]
+    assert (
+        cut(lines("name,count,state,wind", units, *rows), **PLAIN, time="none").manifest["cleaning"]["units_rows"] == 1
+    )

@@ -430,7 +430,7 @@ def test_retraining_warns_if_a_condition_holds_out_trained_subjects(cut, caplog)
     cut(later, like=old.path)
     assert "may know their labels" not in caplog.text
     cut(later.assign(site=np.where(rows["account"] >= 150, "b", "a")), like=old.path)
-    assert "other rows of 10 of the 10 subjects to be scored" in caplog.text
+    assert "other rows of 10 of the 10 subjects in question" in caplog.text
 
 
 @pytest.mark.parametrize("dropped", [[], ["date"]])
@@ -610,12 +610,13 @@ def test_an_outage_of_readings_and_labels_is_no_leak(cut):
 
 
 @pytest.mark.parametrize("respelled", [lambda name: name.lstrip("0"), str.upper])
-def test_a_new_visit_of_a_respelled_patient_stays_with_the_others(cut, caplog, respelled):
+@pytest.mark.parametrize("ids", [{"id": "mrn,visit"}, {"id": "visit,mrn", "split_by": "mrn"}])
+def test_a_new_visit_of_a_respelled_patient_stays_with_the_others(cut, caplog, respelled, ids):
     rows, outcomes = stays(key="mrn")
     rows = rows.merge(outcomes).assign(visit=[f"v{n}" for n in range(600)])
     rows["mrn"] = [f"00{number}" if respelled is not str.upper else f"p{number}" for number in rows["mrn"]]
     is_old = rows["date"] < "2024-01-08"
-    old = cut(rows[is_old], id="mrn,visit", label_column="died", mode="rows")
+    old = cut(rows[is_old], **ids, label_column="died", mode="rows")
     export = rows.assign(mrn=rows["mrn"].map(respelled))
     found, expected = cut(export, like=old.path), cut(rows, like=old.path)
     assert found.manifest["ids"] == expected.manifest["ids"]
@@ -625,7 +626,7 @@ def test_a_new_visit_of_a_respelled_patient_stays_with_the_others(cut, caplog, r
     assert "trained on other rows of 42 of the 60 subjects" in caplog.text
 
 
-@pytest.mark.parametrize("key", ["member_id", "Cust No", "SubscriberNumber"])
+@pytest.mark.parametrize("key", ["member_id", "Cust No", "SubscriberNumber", "Patient No.", "Patient #", "patient-id"])
 def test_the_usual_keys_of_customers_name_subjects(refusal, key):
     rows, outcomes = stays(key=key)
     assert "several rows for each of the 60" in refusal(rows.merge(outcomes), label_column="died", mode="rows")
@@ -703,3 +704,47 @@ def test_visits_in_the_order_of_their_dates_are_offered_the_patient_as_their_id(
     rows = rows.merge(outcomes).assign(sex=lambda frame: np.where(frame["patient_id"] % 3, "F", "M"))
     rows["date"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(600) % 10 * 20 + np.arange(600) // 30, "D")
     assert "--id patient_id" in refusal(rows.sort_values("date"), label_column="died", steps=3)
+
+
+def test_trained_patients_get_a_warning_although_whole_sites_were_held_out(cut, caplog):
+    rows, outcomes = stays()
+    rows = rows.merge(outcomes).assign(site=rows["account"] // 6)
+    is_old = rows["date"] < "2024-01-06"
+    cut(rows[is_old], id="account,site", split_by="site", label_column="died", steps=3).apply(rows[~is_old])
+    assert "trained on other rows of 42 of the 60 subjects" in caplog.text
+
+
+def test_a_calendar_whose_key_is_named_like_an_id_gives_the_time_to_single_steps(cut, saved):
+    rows = pd.DataFrame({"date_id": range(100), "v": np.arange(100.0) ** 2})
+    calendar = saved(rows[["date_id"]].assign(date=pd.date_range("2024-01-01", periods=100), fault=np.arange(100) % 2))
+    dataset = cut(rows[::-1], join=calendar, label_column="fault", steps=1, scaler="none")
+    assert dataset.arrays("test")["x"].min() > dataset.arrays("train")["x"].max()
+
+
+@pytest.mark.parametrize("is_joined", [False, True])
+@pytest.mark.parametrize(("marker", "classes"), [(-999, {1, 2, 3}), (0, {-999, 1, 2, 3})])
+def test_a_marker_of_a_label_is_a_value_and_not_the_number_of_a_class(cut, saved, is_joined, marker, classes):
+    rows, outcomes = stays()
+    outcomes["died"] = np.tile([1.0, 2.0, 3.0, -999.0], 15)
+    options = {"id": "account", "label_column": "died", "steps": 3, "split": "1", "missing": "drop"}
+    rows, options = (rows, options | {"join": saved(outcomes)}) if is_joined else (rows.merge(outcomes), options)
+    dataset = cut(rows, **options, na=f"died={marker}")
+    assert set(dataset.arrays("train")["y"].tolist()) == classes
+    assert set(dataset.apply(rows).arrays("test")["y"].tolist()) == classes
+
+
+def test_a_label_in_another_letter_case_does_not_hide_the_subjects(cut, refusal, caplog):
+    rows, outcomes = stays(key="patient_id")
+    rows, options = (
+        rows.merge(outcomes).replace({"died": {0: "No", 1: "Yes"}}),
+        {"label_column": "died", "mode": "rows"},
+    )
+    rows.loc[0, "died"] = "no"
+    assert "--id patient_id" in refusal(rows, **options)
+    cut(rows, id="patient_id", split_by="each", **options)
+    assert "train shares 60 subjects" in caplog.text
+
+
+def test_a_file_of_labels_does_not_hide_the_subjects(refusal, saved):
+    rows, outcomes = stays(key="patient_id")
+    assert "--id patient_id" in refusal(rows, label_file=saved(rows.merge(outcomes)[["died"]]), mode="rows")

@@ -28,8 +28,8 @@ _COUNTER_NAME = re.compile(r"(?i)#|no\.?|index|unnamed: 0|rec(ord|nbr)?|row|(rec
 _ROLE_OPTIONS = ("features", "target", "exclude", "known", "static", "categorical", "id", "label_column")
 _SUBJECT_NAME = re.compile(
     r"(?i)id|mrn|(pat|patient|subject|participant|person|user|customer|speaker|animal)"
-    r"[ _]?(id|no|nr|nbr|num|number|code|key)?"
-    r"|(member|subscriber|cust)[ _]?(id|no|nr|nbr|num|number|key)"
+    r"[ _.-]?(#|id|no|nr|nbr|num|number|code|key)?\.?"
+    r"|(member|subscriber|cust)[ _.-]?(#|id|no|nr|nbr|num|number|key)\.?"
 )
 
 
@@ -225,6 +225,11 @@ def _guessed_unfit(schema: Schema, column: Column, options: TableOptions) -> str
 def is_named_like_a_subject(name: str) -> bool:
     """Return whether a column's name is one such as ``patient_id``, which says whom the rows are about."""
     return bool(_SUBJECT_NAME.fullmatch(name))
+
+
+def names_subjects(name: str) -> bool:
+    """Return whether a column's name leaves no doubt that it names subjects. A bare "id" may be that of anything."""
+    return is_named_like_a_subject(name) and name.casefold() != "id"
 
 
 def is_named_like_an_id(name: str) -> bool:

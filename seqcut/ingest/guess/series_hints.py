@@ -10,8 +10,9 @@ import numpy as np
 from seqcut.arrays import Array, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import with_previous
+from seqcut.engine.spellings import with_one_code_for_each_word
 from seqcut.ingest.guess.joins import Linked
-from seqcut.ingest.guess.roles import is_named_like_a_subject, is_named_like_an_id
+from seqcut.ingest.guess.roles import is_named_like_a_subject, is_named_like_an_id, names_subjects
 from seqcut.ingest.parsing.schema import Column, Schema, TypedTable
 from seqcut.messages.errors import FixableError
 from seqcut.messages.hints import ONE_SERIES, Fix, add, use
@@ -33,12 +34,7 @@ class Subject(NamedTuple):
     must_stay_whole: bool = False  # whether it may lie in only one split, whatever its rows show
 
 
-def _names_subjects(name: str) -> bool:
-    """Return whether a column is named like a subject. A bare "id" may be that of anything."""
-    return is_named_like_a_subject(name) and name.casefold() != "id"
-
-
-def _may_hold_ids(column: Column) -> bool:
+def may_hold_ids(column: Column) -> bool:
     """Return whether a column has text or whole numbers. Under a name such as ``patient_id``, 101.0 is an id too."""
     is_named_so = is_named_like_an_id(column.name) or column.name.casefold().endswith(("id", "mrn"))
     return not column.tally.empty and (column.tally.integers or not column.tally.numeric or is_named_so)
@@ -67,7 +63,7 @@ def candidate_subjects(schema: Schema, asked_for: Collection[str]) -> Names:
     def may_name_subjects(column: Column) -> bool:
         is_text = not (column.tally.numeric or column.tally.empty)
         if is_named_like_a_subject(column.name):
-            return _may_hold_ids(column)
+            return may_hold_ids(column)
         return (is_text or (column.tally.integers and is_named_like_an_id(column.name))) and _comes_in_blocks(column, 2)
 
     return tuple(each.name for each in schema.columns if each.name not in asked_for and may_name_subjects(each))
@@ -84,11 +80,11 @@ def key_of_the_label(tables: Linked, joined: Sequence[Schema], roles: Roles) -> 
 
 
 def named_subjects(schema: Schema, roles: Roles) -> list[Subject]:
-    """Return the columns that are named like a subject, unless the series are dealt by such a column anyway."""
-    names = [column.name for column in schema.columns if _names_subjects(column.name) and _may_hold_ids(column)]
+    """Return the first column that is named like a subject, unless the series are dealt by such a column anyway."""
+    names = [column.name for column in schema.columns if names_subjects(column.name) and may_hold_ids(column)]
     if any((name,) == roles.subject_ids() for name in names):
         return []
-    return [Subject(name) for name in names if name not in roles.labels + roles.static]
+    return [Subject(name) for name in names if name not in roles.labels + roles.static][:1]
 
 
 def refuse_subjects_of_several_series(data: TypedTable, subject: Subject, roles: Roles) -> None:
@@ -154,7 +150,7 @@ def refuse_subjects(data: TypedTable, names: Names) -> None:
         subjects = int(np.count_nonzero(rows))
         comes_in_blocks = subjects >= _FEWEST_SUBJECTS and _count_blocks(data, name) == len(rows)
         may_be_subjects = comes_in_blocks or is_named_like_a_subject(name)
-        if may_be_subjects and _recur(subjects, rows.sum(), _names_subjects(name)):
+        if may_be_subjects and _recur(subjects, rows.sum(), names_subjects(name)):
             raise _subjects_error(data, name, rows)
 
 
@@ -186,6 +182,8 @@ def _has_one_label_each(data: TypedTable, name: str, roles: Roles) -> bool:
         return np.unique(np.column_stack([keys[block][:, place], table.values[block][:, label_place]]), axis=0)
 
     pairs = np.concatenate(list(passes.each(pairs_in, table.blocks())))
+    if (words := data.words.get(roles.labels[0])) is not None:
+        pairs[:, 1] = with_one_code_for_each_word(pairs[:, 1], words.to_pylist())
     pairs = np.unique(pairs[~np.isnan(pairs[:, 1]) & ~_are_blank(data, name)[pairs[:, 0].astype(int)]], axis=0)
     return bool(changes(pairs[:, 0]).all())
 

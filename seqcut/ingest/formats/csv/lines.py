@@ -151,15 +151,15 @@ class Body:
         return self.width > 1 or looks_like_units(row)
 
     def _only_lacks_its_values(self, row: Line) -> bool:
-        """Return whether a row has words only where the data has them, as a customer who has no date of churn yet.
+        """Return whether a row has a key and no word in place of a value, as a customer who has no date of churn yet.
 
-        One word alone in a table of dates is more likely a heading.
+        One word alone is more likely a heading or a unit, unless it has digits.
         """
         of_values = self.dates + self.numbers
         words = [column for column, cell in enumerate(row.cells) if cell not in self._markers]
-        is_heading = bool(self.dates) and len(words) == 1
-        fits = bool(of_values) and max(words) < min(self.width, JUDGED_CELLS) and set(words).isdisjoint(of_values)
-        return fits and not is_heading
+        has_a_key = words[0] == 0 and (len(words) > 1 or any(map(str.isdigit, row.cells[0])))
+        are_all_judged = max(words) < min(self.width, JUDGED_CELLS)
+        return has_a_key and are_all_judged and bool(of_values) and set(words).isdisjoint(of_values)
 
 
 def looks_like_units(row: Line) -> bool:

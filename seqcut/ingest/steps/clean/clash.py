@@ -15,7 +15,8 @@ import numpy as np
 from seqcut.arrays import Array, changes
 from seqcut.engine import passes
 from seqcut.engine.blocks import opens
-from seqcut.ingest.guess.roles import is_named_like_a_subject, may_name_series
+from seqcut.ingest.guess.roles import names_subjects
+from seqcut.ingest.guess.series_hints import may_hold_ids
 from seqcut.ingest.parsing.numbers import Kind, kind
 from seqcut.ingest.parsing.schema import Column
 from seqcut.ingest.steps.draft import Draft, TableInfo
@@ -134,11 +135,11 @@ def _fixes_from_columns(table: LongTable, info: TableInfo, first: int, common: b
     if issued := _column_of_issue(repeat, info):
         return [add(as_of=issued).when("the rows are versions, and that column says when each became known")]
     columns = [c for c in repeat.schema.columns if c.name not in roles.time + roles.ids and repeat.varies(c)]
-    if roles.labels and (subject := _subject_among(repeat, columns)):
-        return [add(id=(*roles.ids, subject)).when("these are many series")]
     clock = next(filter(repeat.is_clock, columns), None) if common else None
     if clock:
         return [use("join the clock time to the date with", time=(*roles.time, clock.name))]
+    if roles.labels and (subject := _subject_among(repeat, columns)):
+        return [add(id=(*roles.ids, subject)).when("these are many series")]
     fixes = []
     if ids := _likely_ids(repeat, columns, common):
         fixes.append(add(id=(*roles.ids, *(column.name for column in ids))).when("these are many series"))
@@ -149,7 +150,7 @@ def _fixes_from_columns(table: LongTable, info: TableInfo, first: int, common: b
 
 def _subject_among(repeat: "_RepeatedRows", columns: list[Column]) -> str | None:
     """Return a column that is named like a subject and tells the rows apart. Its values may recur only months later."""
-    named = (column for column in columns if is_named_like_a_subject(column.name) and may_name_series(column.name))
+    named = (column for column in columns if names_subjects(column.name) and may_hold_ids(column))
     return next((column.name for column in named if repeat.are_distinct_in([column])), None)
 
 

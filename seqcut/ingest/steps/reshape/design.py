@@ -193,7 +193,7 @@ def _subjects_of_samples(tables: Linked, roles: Roles, options: TableOptions) ->
     if are_dealt_at_random(roles, options, bool(options.val_where or options.test_where)):
         # The input's own columns are among the candidate ids.
         return [Subject(each.column, must_stay_whole=True) for each in named if tables.table_number(each.column)]
-    return named if roles.labels and roles.time else []
+    return named if options.labelled and roles.time else []
 
 
 def _with_keys(wanted: WantedColumns, subjects: list[Subject]) -> WantedColumns:

@@ -146,13 +146,13 @@ def numbered_as(known: Sequence[str], table: LongTable, series: Series, columns:
 
 
 def _in_known_spellings(known: Sequence[str], ids: list[str]) -> list[str]:
-    """Return ids of several columns with each value but the last spelled as in the ``known`` ids.
+    """Return ids of several columns with each value spelled as in the ``known`` ids.
 
     A new visit of patient 7 would otherwise be another patient's than the known visits of 007.
     """
     columns: list[Sequence[str]] = list(zip(*map(escaped_cells, ids), strict=True))
     known_columns = zip(*map(escaped_cells, known), strict=False)
-    for place, (cells, known_cells) in enumerate(zip(columns[:-1], known_columns, strict=False)):
+    for place, (cells, known_cells) in enumerate(zip(columns, known_columns, strict=False)):
         words, known_words = list(set(cells)), list(set(known_cells))
         matches = matched_ids(words, known_words).tolist()
         spellings = {word: known_words[match] for word, match in zip(words, matches, strict=True) if match >= 0}

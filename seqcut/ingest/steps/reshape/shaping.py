@@ -133,7 +133,9 @@ def _read_times_of_joined_tables(draft: TypedDraft) -> TypedDraft:
         step = settings.step if settings and settings.step and settings.step.nominal > WEEK else None
         with passes.in_this_thread():
             other, other_clock = with_instants(other, other.origins.files[0].options, saved, step)
-            other = replace(other, table=without_marked_cells(other.table, other.wanted.values, draft.options))
+            other = replace(
+                other, table=without_marked_cells(other.table, other.wanted.values, other.words, draft.options)
+            )
         if link.time and other_clock.kind != clock.kind:
             name = other.origins.schemas[0].name
             message = f"the time of {name} is read as {other_clock.kind}, and the input's as {clock.kind}"
