@@ -31,9 +31,21 @@ def in_one_case(word: str) -> str:
     return word if len(word) == 1 else word.casefold()
 
 
+def forms_of_classes(words: Sequence[str]) -> list[str]:
+    """Return each word without regard to letter case, unless the case has a meaning in one of its spellings."""
+    in_mixed_case = {in_one_case(word) for word in words if not _has_a_plain_case(word)}
+    return [word if in_one_case(word) in in_mixed_case else in_one_case(word) for word in words]
+
+
+def _has_a_plain_case(word: str) -> bool:
+    """Return whether a word is in small letters, in capitals or capitalized, and is no genotype such as Aa."""
+    is_usual = word in (word.lower(), word.upper(), word.capitalize(), word.title())
+    return is_usual and not (len(word) == 2 and word[0] == word[1].swapcase())
+
+
 def with_one_code_for_each_word(codes: Array, words: Sequence[str]) -> Array:
     """Return float codes of ``words`` such that all spellings of a word, such as No and no, have the same one."""
-    forms = [in_one_case(plain_word(word)) for word in words]
+    forms = forms_of_classes(list(map(plain_word, words)))
     return recoded(codes, np.unique(np.array(forms, object), return_inverse=True)[1])
 
 

@@ -330,3 +330,9 @@ def test_units_of_only_the_columns_of_words_are_left_out(cut, units):
     assert (
         cut(lines("name,count,state,wind", units, *rows), **PLAIN, time="none").manifest["cleaning"]["units_rows"] == 1
     )
+
+
+def test_a_first_row_that_lacks_its_number_is_no_row_of_units(cut):
+    rows = [f"{number % 7},{colour}" for number, colour in enumerate(["red", "blue"] * 20)]
+    dataset = cut(lines("amount,colour", ",red", *rows), mode="rows", categorical="colour", missing="mean", split="1")
+    assert len(dataset.arrays("train")["x"]) == 41

@@ -470,7 +470,7 @@ def test_the_key_of_the_label_may_come_from_an_earlier_join(cut, refusal, saved,
     assert not set(dataset.arrays("train")["series"]) & set(dataset.arrays("test")["series"])
 
 
-@pytest.mark.parametrize(("name", "key"), [("status_date", "account"), ("date", "patient")])
+@pytest.mark.parametrize(("name", "key"), [("status_date", "account"), ("date", "patient"), ("date", "device_id")])
 @pytest.mark.parametrize("samples", [{"mode": "rows"}, {"steps": 1}])
 def test_the_date_of_an_outcome_does_not_become_the_time(cut, saved, name, key, samples):
     rows, outcomes = stays(key=key)
@@ -748,3 +748,9 @@ def test_a_label_in_another_letter_case_does_not_hide_the_subjects(cut, refusal,
 def test_a_file_of_labels_does_not_hide_the_subjects(refusal, saved):
     rows, outcomes = stays(key="patient_id")
     assert "--id patient_id" in refusal(rows, label_file=saved(rows.merge(outcomes)[["died"]]), mode="rows")
+
+
+def test_the_user_who_entered_a_row_does_not_hide_the_patient(refusal):
+    rows, outcomes = stays(key="patient_id")
+    rows = pd.concat([pd.DataFrame({"user": list("abc") * 200}), rows.merge(outcomes)], axis=1)
+    assert "--id patient_id" in refusal(rows, label_column="died", mode="rows")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from seqcut.ingest.guess.roles import is_named_like_an_id, may_name_series, named_columns, names_subjects
+from seqcut.ingest.guess.roles import is_named_like_an_id, may_name_series, named_columns
 from seqcut.ingest.guess.time_columns import TimeColumns, given_time, hints_at_time, is_dated, time_columns
 from seqcut.ingest.parsing.schema import Column, Schema
 from seqcut.ingest.steps.versions.columns import issue_columns
@@ -245,7 +245,7 @@ def _dates_outcomes(
     names_an_event = other_time.names[0].casefold() not in _NAMES_OF_THE_TIME_ITSELF
     if time.dated:
         return names_an_event
-    is_of_subjects = names_an_event or any(map(names_subjects, shared))
+    is_of_subjects = names_an_event or any(may_name_series(name) and not hints_at_time(name) for name in shared)
     are_samples = options.independent_rows or (options.window_rows == 1 and is_of_subjects)
     if are_samples and not options.time:
         notice(

@@ -80,11 +80,11 @@ def key_of_the_label(tables: Linked, joined: Sequence[Schema], roles: Roles) -> 
 
 
 def named_subjects(schema: Schema, roles: Roles) -> list[Subject]:
-    """Return the first column that is named like a subject, unless the series are dealt by such a column anyway."""
+    """Return the columns that are named like a subject, unless the series are dealt by such a column anyway."""
     names = [column.name for column in schema.columns if names_subjects(column.name) and may_hold_ids(column)]
     if any((name,) == roles.subject_ids() for name in names):
         return []
-    return [Subject(name) for name in names if name not in roles.labels + roles.static][:1]
+    return [Subject(name) for name in names if name not in roles.labels + roles.static]
 
 
 def refuse_subjects_of_several_series(data: TypedTable, subject: Subject, roles: Roles) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from seqcut.arrays import Array
 from seqcut.engine import passes
-from seqcut.engine.spellings import in_one_case, matched, plain_word, recoded
+from seqcut.engine.spellings import forms_of_classes, matched, plain_word, recoded
 from seqcut.engine.words import ranked
 from seqcut.messages.errors import SeqcutError
 from seqcut.messages.notices import notice, warn
@@ -112,10 +112,9 @@ def _vocabulary(table: Table, training: Training, name: str, known: list[str]) -
 def _one_spelling_of_each_class(words: list[str], known: list[str]) -> list[str]:
     """Return the sorted ``words`` without those that repeat an earlier one in another letter case, as yes does Yes.
 
-    The case has a meaning if nothing else tells the classes apart, or if it changes within a word, as in genotypes.
+    The case has a meaning if nothing else tells the classes apart.
     """
-    in_mixed_case = {in_one_case(word) for word in words if not _has_a_plain_case(word)}
-    forms = {word: word if in_one_case(word) in in_mixed_case else in_one_case(word) for word in words}
+    forms = dict(zip(words, forms_of_classes(words), strict=True))
     firsts = {forms[word]: word for word in reversed(words)}
     others = [word for word in words if firsts[forms[word]] != word]
     if not others or len(firsts) == 1:
@@ -123,9 +122,3 @@ def _one_spelling_of_each_class(words: list[str], known: list[str]) -> list[str]
     if not set(others) <= set(known):
         notice(f"took labels that differ only in letter case for one class: {listing(others)}")
     return sorted(firsts.values(), key=str.casefold)
-
-
-def _has_a_plain_case(word: str) -> bool:
-    """Return whether a word is in small letters, in capitals or capitalized, and is no genotype such as Aa."""
-    is_usual = word in (word.lower(), word.upper(), word.capitalize(), word.title())
-    return is_usual and not (len(word) == 2 and word[0] == word[1].swapcase())

@@ -101,6 +101,7 @@ class Body:
         # In a short file the sample reaches up into the titles.
         rows = list(itertools.dropwhile(lambda row: not any(map(is_value, row.cells)), rows)) or rows
         self.filled = max(row.width for row in rows)
+        self._rows = rows
         self.dates = []
         self.numbers = []
         for column in range(min(self.width, JUDGED_CELLS)):
@@ -151,15 +152,18 @@ class Body:
         return self.width > 1 or looks_like_units(row)
 
     def _only_lacks_its_values(self, row: Line) -> bool:
-        """Return whether a row has a key and no word in place of a value, as a customer who has no date of churn yet.
+        """Return whether a row has no word in place of a value, as a customer who has no date of churn yet.
 
-        One word alone is more likely a heading or a unit, unless it has digits.
+        Columns of words may have units too, so the row also needs a key, or a word that later rows have. One word
+        alone is no key, unless it has digits.
         """
         of_values = self.dates + self.numbers
         words = [column for column, cell in enumerate(row.cells) if cell not in self._markers]
+        if not of_values or max(words) >= min(self.width, JUDGED_CELLS) or not set(words).isdisjoint(of_values):
+            return False
         has_a_key = words[0] == 0 and (len(words) > 1 or any(map(str.isdigit, row.cells[0])))
-        are_all_judged = max(words) < min(self.width, JUDGED_CELLS)
-        return has_a_key and are_all_judged and bool(of_values) and set(words).isdisjoint(of_values)
+        later = [other for other in self._rows if other.number > row.number]
+        return has_a_key or any(other.cells[column] == row.cells[column] for other in later for column in words)
 
 
 def looks_like_units(row: Line) -> bool:
